@@ -1,0 +1,4 @@
+//! CEL validation rules.
+
+#[derive(Default)]
+pub struct Programs {}
