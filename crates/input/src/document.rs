@@ -1,0 +1,77 @@
+use crate::node::{Node, Value};
+use crate::{Error, Location, Source, read};
+
+/// One document of a source, or one item of a List.
+#[derive(Clone, Debug)]
+pub struct Document {
+    pub(crate) source: Source,
+    pub(crate) root: Node,
+}
+
+/// Every document in YAML or JSON bytes. Empty documents are skipped and Lists are unwrapped.
+pub fn documents(name: &str, bytes: &[u8]) -> Result<Vec<Document>, Error> {
+    Ok(Document::parse(&Source::decode(name, bytes)?)?.into_iter().flat_map(Document::into_items).collect())
+}
+
+impl Document {
+    /// The documents that are not empty, as written: a List is one document.
+    pub fn parse(source: &Source) -> Result<Vec<Self>, Error> {
+        let roots = read::roots(source)?.into_iter().filter(|root| !matches!(root.value, Value::Null));
+        Ok(roots.map(|root| Self { source: source.clone(), root }).collect())
+    }
+
+    /// Compact JSON with sorted keys: what kubectl would send.
+    pub fn json(&self) -> String {
+        self.root.json()
+    }
+
+    pub fn api_version(&self) -> Option<&str> {
+        self.root.text_at(&["apiVersion"])
+    }
+
+    pub fn kind(&self) -> Option<&str> {
+        self.root.text_at(&["kind"])
+    }
+
+    pub fn name(&self) -> Option<&str> {
+        self.root.text_at(&["metadata", "name"])
+    }
+
+    /// Where the member at `path` is written, or else its nearest ancestor. A list's items are named by index.
+    pub fn locate<'a>(&self, path: impl IntoIterator<Item = &'a str>) -> Location {
+        let mut node = &self.root;
+        for key in path {
+            let child = match &node.value {
+                Value::Array(items) => key.parse().ok().and_then(|index: usize| items.get(index)),
+                _ => node.get(key),
+            };
+            let Some(child) = child else { break };
+            node = child;
+        }
+        self.source.locate(node.offset)
+    }
+
+    /// The items of a List or of a bare array. Any other document is its own only item.
+    pub(crate) fn into_items(mut self) -> Vec<Self> {
+        let item_kind = self.kind().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);
+        let api_version = self.api_version().map(str::to_owned);
+        // A custom kind may end in List too.
+        let items =
+            if item_kind.is_some() && self.name().is_none_or(str::is_empty) { self.root.remove("items") } else { None };
+        let items = match (items.map(|items| items.value), &mut self.root.value) {
+            (Some(Value::Array(items)), _) => items,
+            (Some(Value::Null), _) => Vec::new(),
+            (None, Value::Array(items)) => std::mem::take(items),
+            _ => return vec![self],
+        };
+        let unwrap = |mut root: Node| {
+            // The API leaves the type off the items of a typed list.
+            if let (Some(kind), Some(api_version)) = (item_kind.clone().filter(|kind| !kind.is_empty()), &api_version) {
+                root.or_insert("kind", Value::String(kind));
+                root.or_insert("apiVersion", Value::String(api_version.clone()));
+            }
+            Self { source: self.source.clone(), root }.into_items()
+        };
+        items.into_iter().flat_map(unwrap).collect()
+    }
+}

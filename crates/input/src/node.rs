@@ -1,0 +1,131 @@
+//! A JSON value that remembers where each part was written.
+
+use serde::{Serialize, Serializer};
+use serde_json::Number;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Node {
+    /// Byte offset in the source. For a member of an object, that of its key.
+    pub offset: usize,
+    /// The key was written twice, and this is the value that counts.
+    pub repeated: bool,
+    pub value: Value,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Value {
+    Null,
+    Bool(bool),
+    Number(Number),
+    String(String),
+    Array(Vec<Node>),
+    /// Sorted by key, each key once.
+    Object(Vec<(String, Node)>),
+}
+
+impl Value {
+    /// Of members with the same key, the last one wins.
+    pub fn object(mut members: Vec<(String, Node)>) -> Self {
+        members.sort_by(|a, b| a.0.cmp(&b.0));
+        members.dedup_by(|later, kept| {
+            let same = later.0 == kept.0;
+            if same {
+                std::mem::swap(later, kept);
+                kept.1.repeated = true;
+            }
+            same
+        });
+        members.shrink_to_fit();
+        Self::Object(members)
+    }
+
+    /// Go writes a whole float without a fraction, so the API server receives `1.0` as an integer.
+    pub fn float(number: f64) -> Option<Self> {
+        let whole = number.fract() == 0.0 && number.abs() < i64::MAX as f64;
+        if whole { Some((number as i64).into()) } else { Number::from_f64(number) }.map(Self::Number)
+    }
+
+    pub fn type_name(&self) -> &'static str {
+        match self {
+            Self::Null => "null",
+            Self::Bool(_) => "a boolean",
+            Self::Number(_) => "a number",
+            Self::String(_) => "a string",
+            Self::Array(_) => "a list",
+            Self::Object(_) => "a map",
+        }
+    }
+}
+
+impl Node {
+    pub fn new(offset: usize, value: Value) -> Self {
+        Self { offset, repeated: false, value }
+    }
+
+    pub fn members(&self) -> &[(String, Node)] {
+        match &self.value {
+            Value::Object(members) => members,
+            _ => &[],
+        }
+    }
+
+    fn search(&self, key: &str) -> Result<usize, usize> {
+        self.members().binary_search_by(|(name, _)| name.as_str().cmp(key))
+    }
+
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.members().get(self.search(key).ok()?).map(|(_, node)| node)
+    }
+
+    pub fn at(&self, path: &[&str]) -> Option<&Node> {
+        path.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    pub fn text_at(&self, path: &[&str]) -> Option<&str> {
+        match &self.at(path)?.value {
+            Value::String(text) => Some(text),
+            _ => None,
+        }
+    }
+
+    /// Does nothing unless this is an object.
+    pub fn insert(&mut self, key: &str, node: Node) {
+        self.remove(key);
+        if let (Err(index), Value::Object(members)) = (self.search(key), &mut self.value) {
+            members.insert(index, (key.to_owned(), node));
+        }
+    }
+
+    /// Sets a member that the source does not have, unless the source has it.
+    pub fn or_insert(&mut self, key: &str, value: Value) {
+        if self.get(key).is_none() {
+            self.insert(key, Node::new(self.offset, value));
+        }
+    }
+
+    pub fn remove(&mut self, key: &str) -> Option<Node> {
+        match (self.search(key), &mut self.value) {
+            (Ok(index), Value::Object(members)) => Some(members.remove(index).1),
+            _ => None,
+        }
+    }
+
+    /// Compact JSON with sorted keys, as Kubewarden hands it to a policy.
+    pub fn json(&self) -> String {
+        // Keys are strings and numbers are finite, so this cannot fail.
+        serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+impl Serialize for Node {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match &self.value {
+            Value::Null => serializer.serialize_unit(),
+            Value::Bool(value) => serializer.serialize_bool(*value),
+            Value::Number(number) => number.serialize(serializer),
+            Value::String(text) => serializer.serialize_str(text),
+            Value::Array(items) => serializer.collect_seq(items),
+            Value::Object(members) => serializer.collect_map(members.iter().map(|(key, node)| (key, node))),
+        }
+    }
+}

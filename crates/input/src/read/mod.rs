@@ -1,0 +1,54 @@
+//! Text to trees, by kubectl's rules for JSON and YAML.
+
+mod json;
+mod scalar;
+mod yaml;
+
+use crate::node::Node;
+use crate::{Error, Source};
+
+/// The deepest nesting of maps and lists that is read.
+pub const MAX_DEPTH: usize = 256;
+
+/// The most memory that YAML aliases may add to one input.
+pub const MAX_ALIAS_BYTES: usize = 64 << 20;
+
+fn too_deep() -> String {
+    format!("nested deeper than the limit of {MAX_DEPTH} levels")
+}
+
+/// The root of each document.
+pub(crate) fn roots(source: &Source) -> Result<Vec<Node>, Error> {
+    let start = source.text().trim_start();
+    let Some(inside) = start.strip_prefix(['{', '[']) else {
+        return yaml::roots(source).map_err(|error| diagnose(source, error));
+    };
+    // Like kubectl, try YAML next: flow style starts the same way, and JSON documents may be joined with `---`.
+    json::roots(source).or_else(|json_error| {
+        yaml::roots(source).map_err(|yaml_error| {
+            let meant_as_json = inside.trim_start().starts_with('"') && json_error.line >= yaml_error.line;
+            diagnose(source, if meant_as_json { json_error } else { yaml_error })
+        })
+    })
+}
+
+/// Names the usual reasons why a file is not YAML, which the parser's own words would not suggest.
+fn diagnose(source: &Source, error: Error) -> Error {
+    let Some(at) = error.line else { return error };
+    // A parser may notice a stray line only when it meets the next one.
+    let cause = (at.saturating_sub(1)..=at).rev().find_map(|number| {
+        let line = source.line(number)?.trim_start();
+        let action = |open| line.starts_with(open) || line.contains(&format!(" {open}"));
+        if action("{{") || action("{%") {
+            Some((number, "an unrendered template; check the output of `helm template --include-crds` instead"))
+        } else if line.starts_with("<<<<<<<") {
+            Some((number, "an unresolved merge conflict"))
+        } else {
+            None
+        }
+    });
+    match cause {
+        Some((line, cause)) => Error { line: Some(line), cause: format!("{cause} ({})", error.cause), ..error },
+        None => error,
+    }
+}

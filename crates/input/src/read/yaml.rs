@@ -1,0 +1,192 @@
+//! A stream of YAML documents.
+
+use std::collections::HashMap;
+
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError};
+
+use super::{MAX_ALIAS_BYTES, MAX_DEPTH, scalar, too_deep};
+use crate::node::{Node, Value};
+use crate::{Error, Source};
+
+pub(super) fn roots(source: &Source) -> Result<Vec<Node>, Error> {
+    let options = granit_parser::options! {
+        emit_comments: false,
+        flow_nesting_limit: MAX_DEPTH,
+        block_nesting_limit: MAX_DEPTH,
+    };
+    let mut builder = Builder::default();
+    let text = source.text();
+    // Files joined with `---` keep their byte order marks. kubectl allows those; the parser, only at its start.
+    let ends = text.match_indices("\n\u{feff}").map(|(at, _)| at + 1).chain([text.len()]);
+    let mut start = 0;
+    for end in ends {
+        let file = text.get(start..end).unwrap_or_default();
+        let offset_of = |marker: &Marker| start + marker.byte_offset().unwrap_or(marker.index());
+        let mut parser = Parser::new_from_str_with_options(file, options.clone());
+        while let Some(event) = parser.next_event() {
+            let (event, span) = event.map_err(|error| source.error(offset_of(error.marker()), describe(&error)))?;
+            let offset = offset_of(&span.start);
+            builder.accept(event, offset).map_err(|cause| source.error(offset, cause))?;
+        }
+        start = end;
+    }
+    Ok(builder.roots)
+}
+
+fn describe(error: &ScanError) -> String {
+    match error.kind() {
+        ErrorKind::RecursionLimitExceeded => too_deep(),
+        _ => format!("invalid YAML: {}", error.info()),
+    }
+}
+
+#[derive(Default)]
+struct Builder {
+    roots: Vec<Node>,
+    open: Vec<Open>,
+    anchors: HashMap<usize, Anchored>,
+    copied_bytes: usize,
+}
+
+struct Open {
+    offset: usize,
+    anchor: usize,
+    content: Content,
+}
+
+enum Content {
+    Sequence(Vec<Node>),
+    Mapping { members: Vec<(String, Node)>, key: Option<Key>, merged: bool },
+}
+
+enum Key {
+    Name(String, usize),
+    Merge,
+}
+
+struct Anchored {
+    node: Node,
+    bytes: usize,
+    height: usize,
+}
+
+impl Builder {
+    fn accept(&mut self, event: Event<'_>, offset: usize) -> Result<(), String> {
+        match event {
+            Event::Scalar { value, style, anchor_id, tag, .. } => {
+                if let Some(Open { content: Content::Mapping { key: key @ None, .. }, .. }) = self.open.last_mut()
+                    && value == "<<"
+                    && matches!(style, ScalarStyle::Plain { .. })
+                {
+                    *key = Some(Key::Merge);
+                    return Ok(());
+                }
+                let value = scalar::resolve(value.into_owned(), style, tag.as_deref())?;
+                self.finish(Node::new(offset, value), anchor_id)
+            }
+            Event::SequenceStart { anchor_id, .. } => self.start(offset, anchor_id, Content::Sequence(Vec::new())),
+            Event::MappingStart { anchor_id, .. } => {
+                self.start(offset, anchor_id, Content::Mapping { members: Vec::new(), key: None, merged: false })
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
+                let Some(Open { offset, anchor, content }) = self.open.pop() else { return Ok(()) };
+                self.finish(Node::new(offset, content.into_value()), anchor)
+            }
+            Event::Alias { anchor_id, .. } => {
+                let anchored = self.anchors.get(&anchor_id).ok_or("an alias refers to a value that contains it")?;
+                if self.open.len() + anchored.height > MAX_DEPTH {
+                    return Err(too_deep());
+                }
+                charge(&mut self.copied_bytes, anchored.bytes)?;
+                self.finish(Node { offset, ..anchored.node.clone() }, 0)
+            }
+            Event::DocumentEnd { .. } => {
+                self.anchors.clear();
+                Ok(())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn start(&mut self, offset: usize, anchor: usize, content: Content) -> Result<(), String> {
+        if self.open.len() == MAX_DEPTH {
+            return Err(too_deep());
+        }
+        self.open.push(Open { offset, anchor, content });
+        Ok(())
+    }
+
+    /// Hands a complete node to its parent. The parser numbers anchors from 1.
+    fn finish(&mut self, node: Node, anchor: usize) -> Result<(), String> {
+        if anchor != 0 {
+            let (bytes, height) = measure(&node);
+            charge(&mut self.copied_bytes, bytes)?;
+            self.anchors.insert(anchor, Anchored { node: node.clone(), bytes, height });
+        }
+        match self.open.last_mut().map(|open| &mut open.content) {
+            None => self.roots.push(node),
+            Some(Content::Sequence(items)) => items.push(node),
+            Some(Content::Mapping { members, key, merged }) => match key.take() {
+                None => *key = Some(Key::Name(scalar::key(node.value)?, node.offset)),
+                Some(Key::Name(name, offset)) => members.push((name, Node { offset, ..node })),
+                Some(Key::Merge) => {
+                    *merged = true;
+                    merge(members, node)?;
+                }
+            },
+        }
+        Ok(())
+    }
+}
+
+impl Content {
+    fn into_value(self) -> Value {
+        match self {
+            Self::Sequence(items) => Value::Array(items),
+            Self::Mapping { members, merged, .. } => {
+                let mut object = Value::object(members);
+                // Overriding a merged key is the point of a merge, not a slip.
+                if let (true, Value::Object(members)) = (merged, &mut object) {
+                    members.iter_mut().for_each(|(_, member)| member.repeated = false);
+                }
+                object
+            }
+        }
+    }
+}
+
+/// In kubectl a merge overrides the keys written before it, and the first map of a list overrides the others.
+fn merge(members: &mut Vec<(String, Node)>, node: Node) -> Result<(), String> {
+    let maps = match node.value {
+        Value::Array(maps) => maps,
+        _ => vec![node],
+    };
+    for map in maps.into_iter().rev() {
+        let Value::Object(merged) = map.value else { return Err("`<<` needs a map or a list of maps".into()) };
+        members.extend(merged);
+    }
+    Ok(())
+}
+
+fn charge(spent: &mut usize, bytes: usize) -> Result<(), String> {
+    *spent += bytes;
+    if *spent > MAX_ALIAS_BYTES {
+        return Err(format!("aliases expand beyond the limit of {} MiB", MAX_ALIAS_BYTES >> 20));
+    }
+    Ok(())
+}
+
+/// The memory that a copy takes, the same on every platform, and its levels of nesting.
+fn measure(node: &Node) -> (usize, usize) {
+    const NODE_BYTES: usize = 64;
+    let add = |(bytes, height): (usize, usize), key: &str, child| {
+        let (child_bytes, child_height) = measure(child);
+        (bytes + key.len() + child_bytes, height.max(child_height + 1))
+    };
+    match &node.value {
+        Value::String(text) => (NODE_BYTES + text.len(), 0),
+        Value::Array(items) => items.iter().fold((NODE_BYTES, 1), |sum, item| add(sum, "", item)),
+        Value::Object(members) => members.iter().fold((NODE_BYTES, 1), |sum, (key, member)| add(sum, key, member)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => (NODE_BYTES, 0),
+    }
+}

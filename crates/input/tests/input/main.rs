@@ -1,0 +1,3 @@
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "test helpers")]
+
+mod reading;
