@@ -51,6 +51,18 @@ impl Document {
         self.source.locate(node.offset)
     }
 
+    pub(crate) fn error(&self, path: &[&str], cause: impl Into<String>) -> Error {
+        Error { line: Some(self.locate(path.iter().copied()).line), ..Error::in_file(self.source.name(), cause) }
+    }
+
+    /// Of manifests joined without `---` only the last would be read, and the others would go unchecked.
+    pub(crate) fn require_separators(&self) -> Result<(), Error> {
+        if ["apiVersion", "kind", "metadata"].iter().all(|key| self.root.get(key).is_some_and(|node| node.repeated)) {
+            return Err(self.error(&["apiVersion"], "another manifest starts here, with no `---` before it"));
+        }
+        Ok(())
+    }
+
     /// The items of a List or of a bare array. Any other document is its own only item.
     pub(crate) fn into_items(mut self) -> Vec<Self> {
         let item_kind = self.kind().and_then(|kind| kind.strip_suffix("List")).map(str::to_owned);

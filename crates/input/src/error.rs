@@ -1,5 +1,7 @@
 use std::fmt;
 
+use crd_guard_core::quote;
+
 /// What is wrong with an input, and where. Also the form of a note, which does not stop a check.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Error {
@@ -16,23 +18,10 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&printable(&self.file))?;
+        f.write_str(&quote::text(&self.file))?;
         if let Some(line) = self.line {
             write!(f, ":{line}")?;
         }
-        write!(f, ": {}", printable(&self.cause))
+        write!(f, ": {}", quote::brief(&self.cause, 600))
     }
-}
-
-/// Spells out the characters that could start a new line, move the cursor or reorder text.
-pub fn printable(text: &str) -> String {
-    let mut out = String::with_capacity(text.len());
-    for c in text.chars() {
-        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
-            out.extend(c.escape_default());
-        } else {
-            out.push(c);
-        }
-    }
-    out
 }

@@ -1,12 +1,18 @@
 //! Reads CRDs and objects from manifests as kubectl does. No I/O, so the command line and the web page share it.
 
+mod bundle;
 mod document;
 mod error;
+mod manifest;
 mod node;
+mod objects;
 mod read;
 mod source;
 
+pub use bundle::Bundle;
 pub use document::{Document, documents};
-pub use error::{Error, printable};
+pub use error::Error;
+pub use manifest::Manifest;
+pub use objects::ObjectSet;
 pub use read::{MAX_ALIAS_BYTES, MAX_DEPTH};
 pub use source::{Location, MAX_BYTES, Source};

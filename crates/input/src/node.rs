@@ -12,7 +12,7 @@ pub(crate) struct Node {
     pub value: Value,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Value {
     Null,
     Bool(bool),
@@ -39,6 +39,10 @@ impl Value {
         Self::Object(members)
     }
 
+    pub fn text(text: impl Into<String>) -> Self {
+        Self::String(text.into())
+    }
+
     /// Go writes a whole float without a fraction, so the API server receives `1.0` as an integer.
     pub fn float(number: f64) -> Option<Self> {
         let whole = number.fract() == 0.0 && number.abs() < i64::MAX as f64;
@@ -62,10 +66,30 @@ impl Node {
         Self { offset, repeated: false, value }
     }
 
+    pub fn object<const N: usize>(offset: usize, members: [(&str, Value); N]) -> Self {
+        let members = members.into_iter().map(|(key, value)| (key.to_owned(), Self::new(offset, value)));
+        Self::new(offset, Value::object(members.collect()))
+    }
+
     pub fn members(&self) -> &[(String, Node)] {
         match &self.value {
             Value::Object(members) => members,
             _ => &[],
+        }
+    }
+
+    /// Empty unless there is a list at `path`.
+    pub fn items_at(&self, path: &[&str]) -> &[Node] {
+        match self.at(path).map(|node| &node.value) {
+            Some(Value::Array(items)) => items,
+            _ => &[],
+        }
+    }
+
+    pub fn items_mut(&mut self, key: &str) -> &mut [Node] {
+        match self.get_mut(key).map(|node| &mut node.value) {
+            Some(Value::Array(items)) => items,
+            _ => &mut [],
         }
     }
 
@@ -75,6 +99,17 @@ impl Node {
 
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.members().get(self.search(key).ok()?).map(|(_, node)| node)
+    }
+
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        match (self.search(key), &mut self.value) {
+            (Ok(index), Value::Object(members)) => members.get_mut(index).map(|(_, node)| node),
+            _ => None,
+        }
+    }
+
+    pub fn at_mut(&mut self, path: &[&str]) -> Option<&mut Node> {
+        path.iter().try_fold(self, |node, key| node.get_mut(key))
     }
 
     pub fn at(&self, path: &[&str]) -> Option<&Node> {
@@ -114,6 +149,13 @@ impl Node {
     pub fn json(&self) -> String {
         // Keys are strings and numbers are finite, so this cannot fail.
         serde_json::to_string(self).unwrap_or_default()
+    }
+}
+
+/// Equal values, wherever they were written.
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        self.value == other.value
     }
 }
 

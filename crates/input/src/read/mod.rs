@@ -13,6 +13,9 @@ pub const MAX_DEPTH: usize = 256;
 /// The most memory that YAML aliases may add to one input.
 pub const MAX_ALIAS_BYTES: usize = 64 << 20;
 
+pub(crate) const UNRENDERED: &str =
+    "an unrendered template; check the output of `helm template --include-crds` instead";
+
 fn too_deep() -> String {
     format!("nested deeper than the limit of {MAX_DEPTH} levels")
 }
@@ -40,7 +43,7 @@ fn diagnose(source: &Source, error: Error) -> Error {
         let line = source.line(number)?.trim_start();
         let action = |open| line.starts_with(open) || line.contains(&format!(" {open}"));
         if action("{{") || action("{%") {
-            Some((number, "an unrendered template; check the output of `helm template --include-crds` instead"))
+            Some((number, UNRENDERED))
         } else if line.starts_with("<<<<<<<") {
             Some((number, "an unresolved merge conflict"))
         } else {

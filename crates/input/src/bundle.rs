@@ -1,0 +1,87 @@
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+
+use crate::manifest::KIND;
+use crate::{Document, Error, Manifest, Source};
+
+/// The CRDs of any number of sources, by name. Other kinds are passed over.
+#[derive(Clone, Debug, Default)]
+pub struct Bundle {
+    crds: BTreeMap<String, Manifest>,
+    other_kinds: usize,
+    notes: Vec<Error>,
+}
+
+impl Bundle {
+    pub fn read(name: &str, bytes: &[u8]) -> Result<Self, Error> {
+        let mut bundle = Self::default();
+        bundle.add(&Source::decode(name, bytes)?)?;
+        Ok(bundle)
+    }
+
+    pub fn add(&mut self, source: &Source) -> Result<(), Error> {
+        Document::parse(source)?.into_iter().try_for_each(|document| self.add_document(document))
+    }
+
+    /// For a file that was found in a folder rather than named. A chart's templates are not YAML, and one that
+    /// never mentions a CRD is passed over with a note.
+    pub fn add_found(&mut self, source: &Source) -> Result<(), Error> {
+        match self.add(source) {
+            Err(error) if !source.text().contains(KIND) && !source.text().contains("apiextensions.k8s.io") => {
+                self.notes.push(Error { cause: format!("skipped, as it names no CRD: {}", error.cause), ..error });
+                Ok(())
+            }
+            result => result,
+        }
+    }
+
+    fn add_document(&mut self, document: Document) -> Result<(), Error> {
+        document.require_separators()?;
+        for item in document.into_items() {
+            if Manifest::is_meant_by(&item) {
+                self.insert(Manifest::new(item)?)?;
+            } else if item.api_version().is_some() && item.kind().is_some() {
+                self.other_kinds += 1;
+            }
+        }
+        Ok(())
+    }
+
+    fn insert(&mut self, manifest: Manifest) -> Result<(), Error> {
+        match self.crds.entry(manifest.name().to_owned()) {
+            Entry::Vacant(entry) => {
+                entry.insert(manifest);
+            }
+            Entry::Occupied(entry) if entry.get().defines_the_same(&manifest) => {}
+            Entry::Occupied(entry) => {
+                let first = entry.get().location();
+                let cause = format!("{} is also defined, differently, at {}:{}", entry.key(), first.file, first.line);
+                return Err(manifest.document.error(&["metadata", "name"], cause));
+            }
+        }
+        Ok(())
+    }
+
+    /// In order of name.
+    pub fn crds(&self) -> impl ExactSizeIterator<Item = &Manifest> {
+        self.crds.values()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&Manifest> {
+        self.crds.get(name)
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.crds.is_empty()
+    }
+
+    /// How many manifests were not CRDs.
+    pub fn other_kinds(&self) -> usize {
+        self.other_kinds
+    }
+
+    /// The files that were passed over.
+    pub fn notes(&self) -> &[Error] {
+        &self.notes
+    }
+}

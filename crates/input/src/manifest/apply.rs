@@ -1,0 +1,89 @@
+//! What `kubectl apply` makes of a manifest: fields that it omits can survive from the CRD that it is applied to.
+
+use serde_json::Value as Json;
+
+use super::Manifest;
+use crate::node::Node;
+
+const CA_BUNDLE: [&str; 5] = ["spec", "conversion", "webhook", "clientConfig", "caBundle"];
+const PRESERVE: [&str; 2] = ["spec", "preserveUnknownFields"];
+
+/// A newline in base64, which older scaffolding leaves for an injector to replace.
+const PLACEHOLDER_CA_BUNDLE: &str = "Cg==";
+
+#[derive(PartialEq)]
+enum Author {
+    /// The earlier manifest set the field, so leaving it out removes it.
+    Manifest,
+    /// A controller or an injector did.
+    Other,
+    Unknown,
+}
+
+impl Manifest {
+    /// The CRD that the API server is asked to store when this manifest is applied to `old`, or to nothing.
+    pub fn applied_json(&self, old: Option<&Manifest>) -> String {
+        let mut root = self.document.root.clone();
+        root.remove("status");
+        if let Some(old) = old {
+            self.inherit(&mut root, old);
+        }
+        root.json()
+    }
+
+    fn inherit(&self, root: &mut Node, old: &Manifest) {
+        let before = &old.document.root;
+        let mut take = |path: &[&str]| {
+            let Some((key, parent)) = path.split_last() else { return };
+            if let Some(parent) = root.at_mut(parent) {
+                parent.remove(key);
+                if let Some(node) = before.at(path) {
+                    parent.insert(key, node.clone());
+                }
+            }
+        };
+        // Whoever created the CRD owns the default of v1beta1 too, so only the last applied manifest can tell.
+        let was_applied = old.last_applied().is_some_and(|applied| has(&applied, &PRESERVE));
+        if self.omits_preserve && !was_applied {
+            take(&PRESERVE);
+        }
+        if self.omits_conversion {
+            if old.author_of(&["spec", "conversion", "strategy"]) == Author::Other {
+                take(&["spec", "conversion"]);
+            }
+        } else if self.document.root.at(&CA_BUNDLE).is_none()
+            && (old.author_of(&CA_BUNDLE) != Author::Manifest
+                || before.text_at(&CA_BUNDLE) == Some(PLACEHOLDER_CA_BUNDLE))
+        {
+            take(&CA_BUNDLE);
+        }
+    }
+
+    fn author_of(&self, path: &[&str]) -> Author {
+        let root = &self.document.root;
+        let owners: Vec<_> = (root.items_at(&["metadata", "managedFields"]).iter())
+            .filter_map(|entry| entry.get("fieldsV1"))
+            .filter(|fields| path.iter().try_fold(*fields, |node, key| node.get(&format!("f:{key}"))).is_some())
+            .collect();
+        let by_manifest = if !owners.is_empty() {
+            // Whoever writes the versions is the one who applies manifests.
+            owners.iter().any(|fields| fields.at(&["f:spec", "f:versions"]).is_some())
+        } else if let Some(applied) = self.last_applied() {
+            has(&applied, path)
+        } else if root.at(&["metadata", "uid"]).is_some() {
+            return Author::Unknown;
+        } else {
+            true
+        };
+        if by_manifest { Author::Manifest } else { Author::Other }
+    }
+
+    fn last_applied(&self) -> Option<Json> {
+        let path = ["metadata", "annotations", "kubectl.kubernetes.io/last-applied-configuration"];
+        serde_json::from_str(self.document.root.text_at(&path)?).ok()
+    }
+}
+
+fn has(json: &Json, path: &[&str]) -> bool {
+    path.iter().try_fold(json, |json, key| json.get(key)).is_some()
+}

@@ -1,0 +1,143 @@
+//! A CRD as the API server would hold it, with the positions of its manifest.
+
+mod apply;
+mod decode;
+mod shape;
+mod v1beta1;
+
+use crate::node::{Node, Value};
+use crate::{Document, Error, Location};
+
+const GROUP: &str = "apiextensions.k8s.io/";
+const V1: &str = "apiextensions.k8s.io/v1";
+const V1BETA1: &str = "apiextensions.k8s.io/v1beta1";
+pub(crate) const KIND: &str = "CustomResourceDefinition";
+
+#[derive(Clone, Debug)]
+pub struct Manifest {
+    pub(crate) document: Document,
+    legacy: bool,
+    /// What the manifest leaves out may be inherited from the CRD that it is applied to.
+    omits_preserve: bool,
+    omits_conversion: bool,
+    notes: Vec<Error>,
+}
+
+impl Manifest {
+    /// Also true of a CRD with a slip in either its `apiVersion` or its `kind`, which must not pass as another kind.
+    pub(crate) fn is_meant_by(document: &Document) -> bool {
+        let api_version = document.api_version().unwrap_or_default();
+        let has_kind = document.kind().is_some_and(|kind| kind.eq_ignore_ascii_case(KIND));
+        api_version.starts_with(GROUP) || has_kind && (document.root.get("spec").is_some() || document.name().is_some())
+    }
+
+    pub(crate) fn new(mut document: Document) -> Result<Self, Error> {
+        let legacy = match document.api_version() {
+            Some(V1) => false,
+            Some(V1BETA1) => true,
+            _ => return Err(document.error(&["apiVersion"], format!("a CRD needs `apiVersion: {V1}`"))),
+        };
+        if document.kind() != Some(KIND) {
+            return Err(document.error(&["kind"], format!("a CRD needs `kind: {KIND}`")));
+        }
+        if let (true, Some(spec)) = (legacy, document.root.get_mut("spec")) {
+            v1beta1::convert(spec);
+        }
+        let notes = decode::decode(&mut document.root, &document.source, legacy)?;
+        require_identity(&document)?;
+
+        let root = &mut document.root;
+        let omits = |field| root.at(&["spec", field]).is_none();
+        let (omits_preserve, omits_conversion) = (omits("preserveUnknownFields"), omits("conversion"));
+        root.insert("apiVersion", Node::new(root.offset, Value::text(V1)));
+        if let Some(spec) = root.get_mut("spec") {
+            default_spec(spec, legacy);
+        }
+        settle_status(root);
+        Ok(Self { document, legacy, omits_preserve, omits_conversion, notes })
+    }
+
+    pub fn name(&self) -> &str {
+        self.document.name().unwrap_or_default()
+    }
+
+    /// The CRD in apiextensions.k8s.io/v1, with the API server's defaults.
+    pub fn json(&self) -> String {
+        self.document.json()
+    }
+
+    pub fn written_as_v1beta1(&self) -> bool {
+        self.legacy
+    }
+
+    /// Where the CRD is named.
+    pub fn location(&self) -> Location {
+        self.document.locate(["metadata", "name"])
+    }
+
+    /// What was written to no effect.
+    pub fn notes(&self) -> &[Error] {
+        &self.notes
+    }
+
+    /// Labels and annotations may differ, as when two charts ship one CRD.
+    pub(crate) fn defines_the_same(&self, other: &Self) -> bool {
+        let same = |path: &[&str]| self.document.root.at(path) == other.document.root.at(path);
+        same(&["spec"]) && same(&["status", "storedVersions"])
+    }
+}
+
+fn require_identity(document: &Document) -> Result<(), Error> {
+    const NEEDED: [&[&str]; 6] = [
+        &["metadata", "name"],
+        &["spec", "group"],
+        &["spec", "names", "plural"],
+        &["spec", "names", "kind"],
+        &["spec", "scope"],
+        &["spec", "versions"],
+    ];
+    for path in NEEDED {
+        if document.root.at(path).is_none() {
+            let is_patch = document.name().is_some() && document.root.at(&["spec", "names"]).is_none();
+            let hint =
+                if is_patch { "; if this is a patch, check the output of `kustomize build` instead" } else { "" };
+            return Err(document.error(path, format!("the CRD has no `{}`{hint}", path.join("."))));
+        }
+        if document.root.text_at(path).is_some_and(|text| text.contains("{{")) {
+            return Err(document.error(path, crate::read::UNRENDERED));
+        }
+    }
+    Ok(())
+}
+
+fn default_spec(spec: &mut Node, legacy: bool) {
+    if let Some(names) = spec.get_mut("names") {
+        let kind = names.text_at(&["kind"]).unwrap_or_default().to_owned();
+        names.or_insert("singular", Value::text(kind.to_lowercase()));
+        names.or_insert("listKind", Value::text(kind + "List"));
+    }
+    for version in spec.items_mut("versions") {
+        version.or_insert("served", Value::Bool(false));
+        version.or_insert("storage", Value::Bool(false));
+    }
+    spec.or_insert("conversion", Node::object(spec.offset, [("strategy", Value::text("None"))]).value);
+    if let Some(service) = spec.at_mut(&["conversion", "webhook", "clientConfig", "service"]) {
+        service.or_insert("port", Value::Number(443.into()));
+    }
+    if legacy {
+        spec.or_insert("preserveUnknownFields", Value::Bool(true));
+    }
+}
+
+/// Generators write an empty status, which says nothing about any cluster. One that only lists stored versions was
+/// written by someone who means an installed CRD.
+fn settle_status(root: &mut Node) {
+    if root.at(&["status", "conditions"]).is_some() {
+        return;
+    }
+    if let Some(mut status) = root.remove("status").filter(|status| status.get("storedVersions").is_some()) {
+        let established = [("type", Value::text("Established")), ("status", Value::text("True"))];
+        status.or_insert("conditions", Value::Array(vec![Node::object(status.offset, established)]));
+        root.insert("status", status);
+    }
+}
