@@ -1,0 +1,79 @@
+//! Chooses the cluster, as kubectl does.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Context as _;
+use crd_guard_core::quote;
+use kube::config::{KubeConfigOptions, Kubeconfig};
+
+use super::{Api, Cluster};
+
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterArgs {
+    /// The kubeconfig to use [default: $KUBECONFIG, then ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig context to use [default: its current context]
+    #[arg(long, value_name = "NAME")]
+    pub context: Option<String>,
+
+    /// How long to wait for each answer of the API server
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    pub request_timeout: u32,
+}
+
+impl ClusterArgs {
+    /// The flags that take a printed kubectl or crd-guard command to the same cluster, each after a space.
+    pub fn as_flags(&self) -> String {
+        let kubeconfig = self.kubeconfig.as_ref().map(|path| path.to_string_lossy());
+        [("kubeconfig", kubeconfig.as_deref()), ("context", self.context.as_deref())]
+            .into_iter()
+            .filter_map(|(flag, value)| Some(format!(" --{flag}={}", quote::shell(value?))))
+            .collect()
+    }
+}
+
+impl Cluster {
+    /// Reads the kubeconfig; sends nothing yet. A pod's own credentials are never used: in a CI job they belong to the
+    /// cluster that runs the job, which is rarely the one meant.
+    pub fn connect(args: &ClusterArgs) -> anyhow::Result<Self> {
+        let kubeconfig = match &args.kubeconfig {
+            Some(path) => Kubeconfig::read_from(path),
+            None => Kubeconfig::read(),
+        }
+        .map_err(|error| anyhow::anyhow!("{}", without_excerpt(&error)))
+        .context("cannot load a kubeconfig; name one with --kubeconfig or KUBECONFIG")?;
+
+        let context = (args.context.clone())
+            .or_else(|| kubeconfig.current_context.clone().filter(|name| !name.is_empty()))
+            .context("the kubeconfig has no current context; choose one with --context")?;
+        let name = format!("context {}", quote::text(&context));
+        anyhow::ensure!(kubeconfig.contexts.iter().any(|known| known.name == context), "the kubeconfig has no {name}");
+
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+        let options = KubeConfigOptions { context: Some(context), ..KubeConfigOptions::default() };
+        let (client, url) = runtime
+            .block_on(async {
+                let mut config = kube::Config::from_custom_kubeconfig(kubeconfig, &options).await?;
+                config.connect_timeout = Some(CONNECT_TIMEOUT);
+                // `Api` retries, as it can tell a busy server from one that will never be able to answer.
+                config.default_retry = false;
+                let url = config.cluster_url.to_string();
+                anyhow::Ok((kube::Client::try_from(config)?, url))
+            })
+            .with_context(|| format!("cannot use {name}"))?;
+
+        let api = Api::new(client, Duration::from_secs(args.request_timeout.into()));
+        Ok(Self { api, runtime, description: format!("{name} ({})", url.trim_end_matches('/')) })
+    }
+}
+
+/// A YAML error goes on to quote the lines around the fault, and in a kubeconfig those are credentials.
+fn without_excerpt(error: &impl ToString) -> String {
+    error.to_string().lines().next().unwrap_or_default().to_owned()
+}

@@ -1,0 +1,25 @@
+//! Gives the core a cluster's objects.
+
+use std::ops::ControlFlow;
+
+use crd_guard_core::{ListQuery, ObjectStore};
+
+use super::{Cluster, Progress, Resource};
+
+impl ObjectStore for Cluster {
+    fn list(&mut self, query: &ListQuery, visit: &mut dyn FnMut(&str) -> ControlFlow<()>) -> Result<(), String> {
+        let resource = Resource::new(query.group, query.version, query.plural);
+        let progress = Progress::new(format!("Reading {resource}"));
+        for page in self.pages(&resource) {
+            let page = page.map_err(|error| error.to_string())?;
+            progress.begin(&page);
+            for item in &page.items {
+                if visit(item.get()).is_break() {
+                    return Ok(());
+                }
+                progress.step();
+            }
+        }
+        Ok(())
+    }
+}
