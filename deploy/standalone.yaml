@@ -1,0 +1,198 @@
+# crd-guard without Kubewarden's controller: policy-server behind a plain webhook, for clusters that run Kyverno,
+# Gatekeeper or no policy engine. cert-manager issues the certificate. Manual: docs/deploy.md.
+apiVersion: v1
+kind: Namespace
+metadata:
+  name: crd-guard
+  labels:
+    pod-security.kubernetes.io/enforce: restricted
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: crd-guard
+  namespace: crd-guard
+data:
+  # Read at start-up only: restart the deployment after an edit.
+  policies.yml: |
+    crd-guard:
+      module: registry://registry.example.com/crd-guard/policy:v0.1.0
+      policyMode: protect
+      timeoutEvalSeconds: 5
+      hostCapabilities: [kubernetes/can_i, kubernetes/list_resources_all]
+      contextAwareResources: []
+      settings:
+        storedObjects:
+          crds: []
+          serviceAccount: system:serviceaccount:crd-guard:crd-guard
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: crd-guard
+  namespace: crd-guard
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: crd-guard-standalone
+rules:
+  # For each CRD in storedObjects.crds, add list and watch on its objects.
+  - apiGroups: [authorization.k8s.io]
+    resources: [subjectaccessreviews]
+    verbs: [create]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: crd-guard-standalone
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: crd-guard-standalone
+subjects:
+  - kind: ServiceAccount
+    name: crd-guard
+    namespace: crd-guard
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: crd-guard
+  namespace: crd-guard
+spec:
+  selfSigned: {}
+---
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: crd-guard
+  namespace: crd-guard
+spec:
+  secretName: crd-guard-tls
+  commonName: crd-guard.crd-guard.svc
+  dnsNames: [crd-guard.crd-guard.svc]
+  issuerRef:
+    name: crd-guard
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: crd-guard
+  namespace: crd-guard
+spec:
+  replicas: 2
+  selector:
+    matchLabels: {app.kubernetes.io/name: crd-guard}
+  template:
+    metadata:
+      labels: {app.kubernetes.io/name: crd-guard}
+    spec:
+      serviceAccountName: crd-guard
+      securityContext:
+        runAsNonRoot: true
+        seccompProfile: {type: RuntimeDefault}
+      topologySpreadConstraints:
+        - maxSkew: 1
+          topologyKey: kubernetes.io/hostname
+          whenUnsatisfiable: ScheduleAnyway
+          labelSelector:
+            matchLabels: {app.kubernetes.io/name: crd-guard}
+      containers:
+        - name: policy-server
+          image: ghcr.io/kubewarden/adm-controller/policy-server:v1.36.0
+          args:
+            - --policies=/config/policies.yml
+            - --policies-download-dir=/tmp/policies
+            - --sigstore-cache-dir=/tmp/sigstore
+            - --cert-file=/tls/tls.crt
+            - --key-file=/tls/tls.key
+            - --port=8443
+            - --readiness-probe-port=8081
+            - --workers=2
+          ports:
+            - {name: https, containerPort: 8443}
+          readinessProbe:
+            httpGet: {path: /readiness, port: 8081}
+          resources:
+            requests: {cpu: 100m, memory: 256Mi}
+            limits: {memory: 1Gi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /config, readOnly: true}
+            - {name: tls, mountPath: /tls, readOnly: true}
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - {name: config, configMap: {name: crd-guard}}
+        - {name: tls, secret: {secretName: crd-guard-tls}}
+        - {name: tmp, emptyDir: {}}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: crd-guard
+  namespace: crd-guard
+spec:
+  maxUnavailable: 1
+  selector:
+    matchLabels: {app.kubernetes.io/name: crd-guard}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: crd-guard
+  namespace: crd-guard
+spec:
+  selector: {app.kubernetes.io/name: crd-guard}
+  ports:
+    - {name: https, port: 443, targetPort: https}
+---
+# Mutating although nothing is ever changed: the API server refuses the worst updates before validating webhooks run,
+# with a code that makes `kubectl apply --force` delete the CRD.
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: crd-guard
+  annotations:
+    cert-manager.io/inject-ca-from: crd-guard/crd-guard
+webhooks:
+  - name: writes.crd-guard.svc
+    # An outage, or a review above policy-server's 2 MiB limit, must not stop CRD writes.
+    failurePolicy: Ignore
+    # Judges again if a later mutating webhook changes the CRD.
+    reinvocationPolicy: IfNeeded
+    timeoutSeconds: 10
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: crd-guard, namespace: crd-guard, path: /validate/crd-guard}
+    rules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: [v1]
+        resources: [customresourcedefinitions]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: [v1]
+        resources: [customresourcedefinitions/status]
+        operations: [UPDATE]
+    matchConditions:
+      - name: not-a-routine-status-write
+        expression: >-
+          !has(request.subResource) || request.subResource != 'status' ||
+          object.status.storedVersions != oldObject.status.storedVersions
+  - name: deletions.crd-guard.svc
+    # A deletion destroys every object of the kind, and can wait for an outage to end.
+    failurePolicy: Fail
+    timeoutSeconds: 10
+    sideEffects: None
+    admissionReviewVersions: [v1]
+    clientConfig:
+      service: {name: crd-guard, namespace: crd-guard, path: /validate/crd-guard}
+    rules:
+      - apiGroups: [apiextensions.k8s.io]
+        apiVersions: [v1]
+        resources: [customresourcedefinitions]
+        operations: [DELETE]

@@ -1,0 +1,8 @@
+//! Tests on real servers, a module for each topic. Run them with `make e2e`.
+
+#![allow(clippy::expect_used, clippy::indexing_slicing, clippy::panic, clippy::unwrap_used)]
+
+mod lifecycle;
+mod manifests;
+mod rig;
+mod widgets;
