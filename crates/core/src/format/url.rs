@@ -55,6 +55,12 @@ impl Url {
         Some(Self { raw_path: path.to_owned(), ..url })
     }
 
+    /// About the length of its text.
+    pub(crate) fn len(&self) -> usize {
+        let parts = [&self.scheme, &self.host, &self.opaque, &self.raw_path, &self.fragment];
+        parts.into_iter().chain(&self.user).chain(&self.raw_query).map(String::len).sum()
+    }
+
     /// The host without brackets, and the port, which may be empty.
     pub(crate) fn hostname_and_port(&self) -> (&str, &str) {
         let (host, port) = self.host.rsplit_once(':').filter(|(_, port)| is_port(port)).unwrap_or((&self.host, ""));

@@ -1,0 +1,201 @@
+//! Satisfiability of small formulas, by backtracking that jumps over the choices a conflict does not depend on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use super::term::{Id, Terms};
+use super::theory::Theory;
+use crate::budget::Undecided;
+
+/// Each choice takes a stack frame.
+const MAX_CHOICES: usize = 512;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Atom {
+    /// The term has that value.
+    Is(Id, bool),
+    Errs(Id),
+    /// The witness stands for a real element.
+    Exists(Id),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Gate(usize);
+
+impl Gate {
+    pub(super) const FALSE: Self = Self(0);
+    pub(super) const TRUE: Self = Self(1);
+
+    pub(super) fn of(value: bool) -> Self {
+        Self(value.into())
+    }
+}
+
+enum Wiring {
+    /// An atom's number, and the value it must have.
+    Literal(usize, bool),
+    AtLeast(usize, Vec<Gate>),
+}
+
+/// A gate's inputs come before it.
+pub(super) struct Formula {
+    gates: Vec<Wiring>,
+    atoms: BTreeMap<Atom, usize>,
+}
+
+impl Formula {
+    pub(super) fn new() -> Self {
+        Self { gates: vec![Wiring::AtLeast(1, Vec::new()), Wiring::AtLeast(0, Vec::new())], atoms: BTreeMap::new() }
+    }
+
+    fn add(&mut self, wiring: Wiring) -> Gate {
+        self.gates.push(wiring);
+        Gate(self.gates.len() - 1)
+    }
+
+    pub(super) fn literal(&mut self, atom: Atom, value: bool) -> Gate {
+        let unused = self.atoms.len();
+        let number = *self.atoms.entry(atom).or_insert(unused);
+        self.add(Wiring::Literal(number, value))
+    }
+
+    pub(super) fn at_least(&mut self, least: usize, mut inputs: Vec<Gate>) -> Gate {
+        let least = least.saturating_sub(inputs.iter().filter(|&&input| input == Gate::TRUE).count());
+        inputs.retain(|&input| input > Gate::TRUE);
+        match inputs.as_slice() {
+            _ if least == 0 || least > inputs.len() => Gate::of(least == 0),
+            [only] => *only,
+            _ => self.add(Wiring::AtLeast(least, inputs)),
+        }
+    }
+
+    pub(super) fn all(&mut self, inputs: Vec<Gate>) -> Gate {
+        self.at_least(inputs.len(), inputs)
+    }
+
+    pub(super) fn any(&mut self, inputs: Vec<Gate>) -> Gate {
+        self.at_least(1, inputs)
+    }
+
+    /// All of the inputs, or else any of them.
+    pub(super) fn all_if(&mut self, all: bool, inputs: Vec<Gate>) -> Gate {
+        if all { self.all(inputs) } else { self.any(inputs) }
+    }
+
+    pub(super) fn is_satisfiable(&self, root: Gate, terms: &Terms) -> Result<bool, Undecided> {
+        let conditions = self.atoms.iter().filter_map(|(atom, &number)| match *atom {
+            Atom::Is(id, true) => Some((number, id)),
+            _ => None,
+        });
+        let wires = |gate: &Wiring| if let Wiring::AtLeast(_, inputs) = gate { 1 + inputs.len() } else { 1 };
+        let mut search = Search {
+            gates: &self.gates,
+            root,
+            chosen: vec![None; self.atoms.len()],
+            values: Vec::new(),
+            theory: Theory::new(terms, conditions),
+            pass_cost: 8 + self.gates.iter().map(wires).sum::<usize>() as u64 / 4,
+            terms,
+        };
+        Ok(search.conflict(0)?.is_none())
+    }
+}
+
+/// Atoms whose chosen values cannot all stand.
+pub(super) type Conflict = BTreeSet<usize>;
+
+struct Search<'s, 'a> {
+    gates: &'s [Wiring],
+    root: Gate,
+    /// For each atom.
+    chosen: Vec<Option<bool>>,
+    /// For each gate.
+    values: Vec<Option<bool>>,
+    theory: Theory<'s, 'a>,
+    pass_cost: u64,
+    terms: &'s Terms<'a>,
+}
+
+impl Search<'_, '_> {
+    /// `None` if the choices so far lead to a solution.
+    fn conflict(&mut self, depth: usize) -> Result<Option<Conflict>, Undecided> {
+        self.terms.context.budget.spend(self.pass_cost)?;
+        self.evaluate();
+        if let Some(satisfied) = self.value(self.root) {
+            return Ok((!satisfied).then(|| self.blame()));
+        }
+        let (atom, wanted) = self.open_literal().filter(|_| depth < MAX_CHOICES).ok_or(Undecided::Budget)?;
+        let mut causes = Conflict::new();
+        for value in [wanted, !wanted] {
+            self.choose(atom, Some(value));
+            let conflict = match self.theory.conflict(atom, &self.chosen)? {
+                None => self.conflict(depth + 1)?,
+                conflict => conflict,
+            };
+            self.choose(atom, None);
+            match conflict {
+                Some(conflict) if conflict.contains(&atom) => {
+                    self.terms.context.budget.spend(2 * conflict.len() as u64)?;
+                    causes.extend(conflict.into_iter().filter(|&cause| cause != atom));
+                }
+                unrelated => return Ok(unrelated),
+            }
+        }
+        Ok(Some(causes))
+    }
+
+    fn choose(&mut self, atom: usize, value: Option<bool>) {
+        if let Some(chosen) = self.chosen.get_mut(atom) {
+            *chosen = value;
+        }
+    }
+
+    fn value(&self, gate: Gate) -> Option<bool> {
+        *self.values.get(gate.0)?
+    }
+
+    fn evaluate(&mut self) {
+        self.values.clear();
+        for gate in self.gates {
+            let value = match gate {
+                Wiring::Literal(atom, wanted) => {
+                    self.chosen.get(*atom).copied().flatten().map(|value| value == *wanted)
+                }
+                Wiring::AtLeast(least, inputs) => {
+                    let (sure, possible) =
+                        inputs.iter().map(|&input| self.value(input)).fold((0, 0), |(sure, possible), value| {
+                            (sure + usize::from(value == Some(true)), possible + usize::from(value != Some(false)))
+                        });
+                    (sure >= *least || possible < *least).then_some(sure >= *least)
+                }
+            };
+            self.values.push(value);
+        }
+    }
+
+    /// The first literal that the root still depends on. The new rule comes first, so the search starts there.
+    fn open_literal(&self) -> Option<(usize, bool)> {
+        let mut gate = self.root;
+        loop {
+            match self.gates.get(gate.0)? {
+                Wiring::Literal(atom, wanted) => return Some((*atom, *wanted)),
+                Wiring::AtLeast(_, inputs) => gate = *inputs.iter().find(|&&input| self.value(input).is_none())?,
+            }
+        }
+    }
+
+    /// Enough atoms to make the root false.
+    fn blame(&self) -> Conflict {
+        let (mut atoms, mut seen, mut pending) = (Conflict::new(), BTreeSet::new(), vec![self.root]);
+        while let Some(gate) = pending.pop() {
+            match self.gates.get(gate.0).filter(|_| seen.insert(gate)) {
+                Some(Wiring::Literal(atom, _)) => drop(atoms.insert(*atom)),
+                Some(Wiring::AtLeast(least, inputs)) => {
+                    let failed = inputs.iter().filter(|&&input| self.value(input) == Some(false));
+                    pending.extend(failed.take(inputs.len() + 1 - least));
+                }
+                None => {}
+            }
+        }
+        atoms
+    }
+}
