@@ -13,22 +13,24 @@ impl ParseError {
     pub fn new(error: &serde_json::Error, json: &str) -> Self {
         let full = error.to_string();
         let reason = full.rsplit_once(" at line ").map_or(full.as_str(), |(reason, _)| reason);
-        Self(match (reason.rsplit_once(", expected "), key_before(json, error.line(), error.column())) {
+        Self(match (expectation(reason), key_before(json, error.line(), error.column())) {
             _ if !error.is_data() => format!("not valid JSON: {full}"),
-            (Some((_, expected)), Some(key)) => format!("`{}` should be {}", quote::brief(key, 64), plain(expected)),
-            (Some((_, expected)), None) => format!("expected {}", plain(expected)),
+            (Some(expected), Some(key)) => format!("`{}` should be {expected}", quote::brief(key, 64)),
+            (Some(expected), None) => format!("expected {expected}"),
             (None, _) => quote::brief(reason, 128),
         })
     }
 }
 
-fn plain(expected: &str) -> &str {
-    match expected {
+/// What serde's complaint says was expected, in the words of someone who writes YAML.
+pub fn expectation(complaint: &str) -> Option<&str> {
+    Some(match complaint.rsplit_once(", expected ")?.1 {
         "a sequence" => "a list",
         "f64" => "a number",
-        _ if expected.starts_with("struct ") => "a map",
-        _ => expected,
-    }
+        "string or map" => "a string",
+        expected if expected.starts_with("struct ") => "a map",
+        expected => expected,
+    })
 }
 
 fn key_before(json: &str, line: usize, column: usize) -> Option<&str> {

@@ -2,11 +2,13 @@
 
 mod literal;
 mod parse;
+mod place;
 mod types;
 
 use std::borrow::Cow;
 
 pub use literal::{Choices, Literal, canonical, same_value};
+pub(crate) use place::{Place, RESOURCE_FIELDS};
 use serde::Deserialize;
 pub use types::{Type, Types};
 
@@ -28,7 +30,7 @@ pub struct Node<'a> {
     pub items: Option<Box<Node<'a>>>,
     pub additional: Additional<'a>,
     /// Boxed because most nodes have none of these, and a large CRD has thousands of nodes.
-    keywords: Option<Box<Keywords<'a>>>,
+    pub(crate) keywords: Option<Box<Keywords<'a>>>,
 }
 
 #[derive(Debug, Default, PartialEq)]

@@ -1,0 +1,262 @@
+//! The one walker: it pairs an old schema with a new one, and reports what the new one no longer keeps or accepts.
+
+mod edit;
+mod junctors;
+mod narrowing;
+mod strings;
+mod variety;
+
+pub(crate) use edit::{Symptom, symptoms};
+pub use edit::{AddedRule, Difference, Edit, Example, Limit, Strategy};
+
+use crate::budget::Undecided;
+use crate::context::Context;
+use crate::path::Trail;
+use crate::schema::{Additional, Keywords, ListType, MapType, Node, Place, RESOURCE_FIELDS, Types};
+use crate::{cel, quote};
+
+/// No one question about a keyword may take more steps, so that a hard one leaves room for the rest.
+const QUESTION_STEPS: u64 = 3_000_000;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// Only what is kept, its type, and what is required. This is cheap, and finds everything that loses data.
+    Shape,
+    /// The rest: limits, rules, defaults and merge strategies.
+    Constraints,
+}
+
+/// The differences found, and whether the budget ran out before the end.
+#[derive(Default)]
+pub(crate) struct Comparison {
+    pub differences: Vec<Difference>,
+    pub is_cut_short: bool,
+    /// What it costs to report the differences, and so to report them again for another version.
+    pub reporting_steps: u64,
+}
+
+pub(crate) fn compare(old: Place, new: Place, scope: Scope, context: &Context) -> Comparison {
+    let mut walker = Walker { context, scope, found: Comparison::default() };
+    let is_cut_short = walker.pair(old, new, &Trail::Root).is_err();
+    Comparison { is_cut_short, ..walker.found }
+}
+
+struct Walker<'c> {
+    context: &'c Context,
+    scope: Scope,
+    found: Comparison,
+}
+
+/// An error means that the whole budget is spent.
+type Done = Result<(), Undecided>;
+
+impl Walker<'_> {
+    fn pair(&mut self, old: Place, new: Place, trail: &Trail) -> Done {
+        self.context.budget.spend(3)?;
+        if !new.is_declared() && (new.keeps_unknown() || new.is_implied()) {
+            return Ok(());
+        }
+        let (before, after) = (old.types(), new.types());
+        if before != after && !self.types(old, new, trail)? {
+            return Ok(());
+        }
+        if self.scope == Scope::Constraints && new.is_declared() {
+            self.constraints(old, new, trail)?;
+        }
+        if (before & after).overlaps(Types::OBJECT) {
+            self.fields(old, new, trail)?;
+        }
+        if (before & after).overlaps(Types::ARRAY) && (old.node.items.is_some() || new.node.items.is_some()) {
+            self.pair(old.items(), new.items(), &Trail::Item(trail, 0))?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether to look further. A change of type is one edit, and silences its echoes.
+    #[inline(never)]
+    fn types(&mut self, old: Place, new: Place, trail: &Trail) -> Result<bool, Undecided> {
+        let (before, after) = (old.types(), new.types());
+        if (before - after).is_empty() {
+            return Ok(true);
+        }
+        // An enum or a step may have ruled out the lost types already. When in doubt, they were possible.
+        let lost = self.context.budget.portion(QUESTION_STEPS, || narrowing::of_lost_type(old, after, self.context));
+        if lost == Ok(None) {
+            return Ok(true);
+        }
+        if before == Types::ALL {
+            self.shape(trail, Edit::Typed(after))?;
+            return Ok(old.is_declared() && after.overlaps(Types::OBJECT | Types::ARRAY));
+        }
+        self.shape(trail, Edit::Retyped { before, after, example: lost.ok().flatten().flatten() })?;
+        Ok(false)
+    }
+
+    fn fields(&mut self, old: Place, new: Place, trail: &Trail) -> Done {
+        for (name, _) in &old.node.properties {
+            self.field(old, new, name, trail)?;
+        }
+        // A new field matters only where the old schema already kept something under its name.
+        let old_others = old.other_fields().filter(|_| old.node.additional != Additional::Forbidden);
+        if old_others.is_some() || old.is_resource() || old.is_implied() {
+            for (name, _) in new.node.properties.iter().filter(|(name, _)| old.node.property(name).is_none()) {
+                self.field(old, new, name, trail)?;
+            }
+        }
+        if old.is_resource() && !new.is_resource() {
+            let is_unnamed = |name: &&str| old.node.property(name).or(new.node.property(name)).is_none();
+            for name in RESOURCE_FIELDS.into_iter().filter(is_unnamed) {
+                self.field(old, new, name, trail)?;
+            }
+        }
+        let is_map = old.node.additional != Additional::Unset;
+        match (old_others, new.other_fields()) {
+            (Some(old_values), Some(new_values)) if is_map || new.node.additional != Additional::Unset => {
+                self.pair(old_values, new_values, &Trail::Values(trail))?;
+            }
+            (Some(_), None) if is_map => self.shape(&Trail::Values(trail), Edit::Dropped)?,
+            // What only `spec.preserveUnknownFields` kept is one finding for the whole CRD, not one for each object.
+            (Some(_), None) if old.marked => self.shape(trail, Edit::Closed)?,
+            _ => {}
+        }
+        if self.scope == Scope::Shape && old.node.required != new.node.required {
+            for name in &new.node.required {
+                self.context.budget.spend(4)?;
+                if !old.always_has(name) && !new.node.property(name).is_some_and(Node::has_default) {
+                    self.shape(&Trail::Field(trail, name), Edit::Required)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn field(&mut self, old: Place, new: Place, name: &str, trail: &Trail) -> Done {
+        let trail = Trail::Field(trail, name);
+        match (old.field(name), new.field(name)) {
+            // At the root these two have the one value that the CRD itself gives them.
+            _ if old.is_root && (name == "apiVersion" || name == "kind") => Ok(()),
+            (Some(old), Some(new)) => self.pair(old, new, &trail),
+            (Some(_), None) => self.shape(&trail, Edit::Dropped),
+            (None, _) => Ok(()),
+        }
+    }
+
+    /// Both types are destructured in full, so that a keyword added to them cannot be forgotten here.
+    #[inline(never)]
+    fn constraints(&mut self, old: Place, new: Place, trail: &Trail) -> Done {
+        let Node {
+            // `pair` and `fields` judge these.
+            declared_type: _,
+            int_or_string: _,
+            preserves_unknown: _,
+            properties: _,
+            required: _,
+            items: _,
+            additional,
+            nullable,
+            embedded_resource,
+            list_type,
+            map_type,
+            keywords: _,
+        } = new.node;
+        let was = old.node;
+        let same_flags = (was.nullable, was.embedded_resource, was.list_type, was.map_type)
+            == (*nullable, *embedded_resource, *list_type, *map_type);
+        if same_flags && !was.has_keywords() && !new.node.has_keywords() && *additional != Additional::Forbidden {
+            return Ok(());
+        }
+        let Keywords {
+            default,
+            rules,
+            opaque,
+            list_map_keys: _,
+            // `narrowing` judges these.
+            choices: _,
+            format: _,
+            pattern: _,
+            length: _,
+            item_count: _,
+            property_count: _,
+            minimum: _,
+            maximum: _,
+            exclusive_minimum: _,
+            exclusive_maximum: _,
+            multiple_of: _,
+            all_of: _,
+            any_of: _,
+            one_of: _,
+            not: _,
+        } = new.node.keywords();
+
+        let narrowed = narrowing::compare(old, new, self.context);
+        if !narrowed.limits.is_empty() {
+            self.report(trail, Edit::Narrowed(narrowed.limits))?;
+        }
+        for (subject, reason) in narrowed.open {
+            self.undecided(trail, subject.into(), reason)?;
+        }
+        if !rules.is_empty() && *rules != was.keywords().rules {
+            self.rules(old, new, trail)?;
+        }
+        if old.is_declared() && *default != was.keywords().default {
+            let text = |node: &Node| node.keywords().default.as_ref().map(|default| default.text().to_owned());
+            self.report(trail, Edit::Default { before: text(was), after: text(new.node) })?;
+        }
+        if let (true, Some(before), Some(after)) = (old.is_declared(), strategy(was), strategy(new.node))
+            && before != after
+        {
+            self.report(trail, Edit::Merge { before, after })?;
+        }
+        self.context.budget.spend((opaque.len() as u64).saturating_mul(1 + was.keywords().opaque.len() as u64 / 8))?;
+        for entry @ (keyword, _) in opaque {
+            if !was.keywords().opaque.contains(entry) {
+                let reason = Undecided::Unsupported("no rule understands it".into());
+                self.undecided(trail, quote::brief(keyword, 64), reason)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn rules(&mut self, old: Place, new: Place, trail: &Trail) -> Done {
+        let judge = || cel::tightened(old.node, new.node, new.is_resource(), self.context);
+        let mut added = Vec::new();
+        for tightened in self.context.budget.portion(QUESTION_STEPS, judge) {
+            let Some(rule) = new.node.keywords().rules.get(tightened.index) else { continue };
+            match tightened.verdict {
+                Ok(risk) => added.push(AddedRule { text: rule.rule.to_string(), risk }),
+                Err(reason) => self.undecided(trail, format!("CEL rule `{}`", quote::brief(&rule.rule, 60)), reason)?,
+            }
+        }
+        if added.is_empty() { Ok(()) } else { self.report(trail, Edit::RulesAdded(added)) }
+    }
+
+    fn undecided(&mut self, trail: &Trail, subject: String, reason: Undecided) -> Done {
+        // Once the whole budget is spent, one finding says so for everything.
+        self.context.budget.spend(1)?;
+        self.report(trail, Edit::Undecided { subject, reason })
+    }
+
+    fn shape(&mut self, trail: &Trail, edit: Edit) -> Done {
+        if self.scope == Scope::Shape { self.report(trail, edit) } else { Ok(()) }
+    }
+
+    /// Charges for all that later becomes of a finding: sorting, waivers, the token and its message.
+    fn report(&mut self, trail: &Trail, edit: Edit) -> Done {
+        let steps = 100 + 2 * trail.cost() + edit.text_length() as u64 / 2;
+        self.found.differences.push(Difference { path: trail.path(), edit });
+        self.found.reporting_steps += steps;
+        self.context.budget.spend(steps)
+    }
+}
+
+fn strategy(node: &Node) -> Option<Strategy> {
+    Some(match (node.types(), node.list_type, node.map_type) {
+        (Types::ARRAY, ListType::Atomic, _) | (Types::OBJECT, _, MapType::Atomic) => Strategy::Atomic,
+        (Types::ARRAY, ListType::Set, _) => Strategy::Set,
+        (Types::ARRAY, ListType::Map, _) => {
+            Strategy::Keyed(node.keywords().list_map_keys.iter().map(ToString::to_string).collect())
+        }
+        (Types::OBJECT, _, MapType::Granular) => Strategy::Granular,
+        _ => return None,
+    })
+}

@@ -1,0 +1,143 @@
+//! A [`Path`] names a field in a schema; a [`Location`] names one value in an object.
+
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use crate::quote;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Path(Vec<Segment>);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Segment {
+    Field(String),
+    /// Every item of a list.
+    Items,
+    /// Every value of a map.
+    Values,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Location(Vec<Step>);
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Step {
+    Field(String),
+    Index(usize),
+}
+
+/// Where a walk stands. It lives on the stack, so a path costs nothing until something is found.
+#[derive(Clone, Copy)]
+pub(crate) enum Trail<'t> {
+    Root,
+    Field(&'t Trail<'t>, &'t str),
+    Item(&'t Trail<'t>, usize),
+    Values(&'t Trail<'t>),
+}
+
+impl Path {
+    pub fn segments(&self) -> &[Segment] {
+        &self.0
+    }
+
+    pub fn is_under_status(&self) -> bool {
+        matches!(self.0.first(), Some(Segment::Field(name)) if name == "status")
+    }
+
+    /// The steps by which `location` lies below this path, if it is at or below it.
+    pub(crate) fn leads_to<'l>(&self, location: &'l Location) -> Option<&'l [Step]> {
+        let (above, below) = location.0.split_at_checked(self.0.len())?;
+        // Paths mostly differ at their ends.
+        let agrees = self.0.iter().zip(above).rev().all(|pair| match pair {
+            (Segment::Field(expected), Step::Field(name)) => expected == name,
+            (Segment::Values, Step::Field(_)) | (Segment::Items, Step::Index(_)) => true,
+            _ => false,
+        });
+        agrees.then_some(below)
+    }
+}
+
+impl Location {
+    pub fn steps(&self) -> &[Step] {
+        &self.0
+    }
+}
+
+impl Trail<'_> {
+    fn collect<T>(&self, convert: impl Fn(&Self) -> Option<T>) -> Vec<T> {
+        let upward = std::iter::successors(Some(self), |trail| match trail {
+            Trail::Root => None,
+            Trail::Field(parent, _) | Trail::Item(parent, _) | Trail::Values(parent) => Some(*parent),
+        });
+        let mut parts: Vec<T> = upward.filter_map(convert).collect();
+        parts.reverse();
+        parts
+    }
+
+    pub fn path(&self) -> Path {
+        Path(self.collect(|trail| match trail {
+            Trail::Root => None,
+            Trail::Field(_, name) => Some(Segment::Field((*name).into())),
+            Trail::Item(..) => Some(Segment::Items),
+            Trail::Values(_) => Some(Segment::Values),
+        }))
+    }
+
+    pub fn location(&self) -> Location {
+        Location(self.collect(|trail| match trail {
+            Trail::Root | Trail::Values(_) => None,
+            Trail::Field(_, name) => Some(Step::Field((*name).into())),
+            Trail::Item(_, index) => Some(Step::Index(*index)),
+        }))
+    }
+
+    /// The steps that it takes to turn this trail into a path, and later to print it.
+    pub fn cost(&self) -> u64 {
+        match self {
+            Trail::Root => 0,
+            Trail::Field(parent, name) => parent.cost() + 8 + name.len() as u64 / 2,
+            Trail::Item(parent, _) | Trail::Values(parent) => parent.cost() + 2,
+        }
+    }
+}
+
+fn write_field(out: &mut fmt::Formatter, name: &str) -> fmt::Result {
+    let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "_-$".contains(letter);
+    if !name.is_empty() && name.chars().all(is_plain) {
+        write!(out, ".{name}")
+    } else {
+        write!(out, "[\"{}\"]", quote::text(&name.replace('\\', r"\\").replace('"', "\\\"")))
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.0.is_empty() {
+            return out.write_str(".");
+        }
+        self.0.iter().try_for_each(|segment| match segment {
+            Segment::Field(name) => write_field(out, name),
+            Segment::Items => out.write_str("[*]"),
+            Segment::Values => out.write_str(".*"),
+        })
+    }
+}
+
+impl fmt::Display for Location {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        if self.0.is_empty() {
+            return out.write_str(".");
+        }
+        self.0.iter().try_for_each(|step| match step {
+            Step::Field(name) => write_field(out, name),
+            Step::Index(index) => write!(out, "[{index}]"),
+        })
+    }
+}
+
+impl Serialize for Path {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_str(self)
+    }
+}

@@ -1,0 +1,138 @@
+//! Sentences for changes to a schema.
+
+use std::fmt;
+
+use serde_json::Value;
+
+use super::{few, name};
+use crate::cel::FreezeRisk;
+use crate::compare::{AddedRule, Edit, Example, Limit, Strategy};
+use crate::quote;
+use crate::schema::Types;
+
+const ERASED: &str = "hidden at once and erased at the next write";
+
+pub fn within_version(subject: &str, edit: &Edit) -> String {
+    match edit {
+        Edit::Dropped => format!("{subject} is no longer in the schema, so its stored values are {ERASED}"),
+        Edit::Closed => format!("{subject} no longer preserves unknown fields, so the stored ones are {ERASED}"),
+        Edit::Retyped { before, after, example } => {
+            let example = example.as_ref().map(value).or(typical(*before - *after).map(Into::into));
+            let example = example.map(|example| format!(" such as {example}")).unwrap_or_default();
+            let harm = if before.overlaps(Types::OBJECT) { "lose their contents" } else { "break typed clients and server-side apply" };
+            format!("{subject} changes from {before} to {after}, so stored values{example} {harm}")
+        }
+        Edit::Typed(after) => {
+            format!("{subject} was free-form and must now be of type {after}, so stored values that do not fit break or are pruned")
+        }
+        Edit::Required => {
+            format!("{subject} is now required and has no default, so objects without it cannot be created, restored or edited there")
+        }
+        Edit::Narrowed(limits) => format!("{subject} {}", few(limits.iter().map(limit), 3, limits.len())),
+        Edit::RulesAdded(rules) => format!("{subject} {}", added_rules(rules)),
+        Edit::Default { before, after } => match (before.as_deref().map(literal), after.as_deref().map(literal)) {
+            (Some(before), Some(after)) => {
+                format!("{subject} defaults to {after} instead of {before}, so manifests that omit it change meaning")
+            }
+            (None, Some(after)) => format!("{subject} gains the default {after}, which every object without it shows at once"),
+            (before, None) => {
+                format!("{subject} loses its default {}, so new objects that omit it no longer get it", before.unwrap_or_default())
+            }
+        },
+        Edit::Merge { before, after } => {
+            let harm = match after {
+                Strategy::Atomic => "managers that share it now conflict in server-side apply",
+                Strategy::Granular => "server-side apply now merges what it used to replace",
+                Strategy::Set | Strategy::Keyed(_) => "duplicates are rejected and break server-side apply",
+            };
+            format!("{subject} changes from {} to {}, so {harm}", quote::brief(&before.to_string(), 80), quote::brief(&after.to_string(), 80))
+        }
+        Edit::Undecided { subject: keyword, reason } => {
+            format!("could not check {keyword} at {subject}: {}", quote::brief(&reason.to_string(), 200))
+        }
+    }
+}
+
+/// Objects stored as `from` meet the new storage version, which `subject` names.
+pub fn across_versions(subject: &str, edit: &Edit, from: &str) -> String {
+    match edit {
+        Edit::Dropped => format!(
+            "{subject} is missing from the new storage version and nothing converts {from} objects, so their next write erases it"
+        ),
+        Edit::Closed => format!(
+            "{subject} does not preserve unknown fields as {from} does and nothing converts the objects, so their next write erases those"
+        ),
+        Edit::Retyped { before, after, .. } => format!(
+            "{subject} is {after} in the new storage version but {before} in {from}, and nothing converts the stored values"
+        ),
+        _ => format!("for objects stored as {from}, {}", within_version(subject, edit)),
+    }
+}
+
+pub fn divergence(subject: &str, edit: &Edit, holder: &str, writer: &str, into_storage: bool) -> String {
+    let loss = if into_storage {
+        format!("so what clients send through {holder} is never stored")
+    } else {
+        format!("so any write through {writer} erases it")
+    };
+    match edit {
+        Edit::Retyped { before, after, .. } => {
+            format!("{subject} is {after} but {before} in {holder}, and nothing converts it, so values written through one break the other")
+        }
+        Edit::Required => format!("{subject} is required but not in {holder}, so writes through {writer} fail on objects without it"),
+        Edit::Closed => format!("{subject} prunes unknown content that {holder} keeps, and nothing converts it, {loss}"),
+        _ => format!("{subject} is missing but {holder} has it, and nothing converts it, {loss}"),
+    }
+}
+
+fn limit(Limit { keyword, value: setting, rejects }: &Limit) -> String {
+    let rejected = match rejects {
+        Example::Values(values, count) => few(values.iter().map(value), 3, *count),
+        Example::Characters(count) => format!("a string of {count} characters"),
+        Example::Items(count) => format!("a list of {count} items"),
+        Example::Fields(count) => format!("an object with {count} fields"),
+    };
+    let setting = setting.as_deref().map(|setting| format!(": {}", quote::brief(setting, 60))).unwrap_or_default();
+    format!("now rejects {rejected} ({keyword}{setting})")
+}
+
+fn added_rules(rules: &[AddedRule]) -> String {
+    let Some(worst) = rules.iter().find(|rule| rule.risk.is_some()).or(rules.first()) else { return String::new() };
+    let text = quote::brief(&Vec::from_iter(worst.text.split_whitespace()).join(" "), 70);
+    let risk = match worst.risk {
+        None => "",
+        Some(FreezeRisk::Root) => "; it is at the root, so it can freeze objects",
+        Some(FreezeRisk::MayError) => "; it can raise an error, which would freeze objects",
+        Some(FreezeRisk::Transition) => "; it can fail on an unchanged value, which would freeze objects",
+    };
+    let count = if rules.len() > 1 { format!("{} new CEL rules", rules.len()) } else { "a new CEL rule".into() };
+    format!("has {count} that may reject what was valid{risk}: `{text}`")
+}
+
+fn value(value: &Value) -> String {
+    match value.as_str().map(|text| text.chars().count()) {
+        Some(length) if length > 40 => format!("a string of {length} characters"),
+        _ => quote::brief(&value.to_string(), 60),
+    }
+}
+
+/// JSON from the CRD's text, which may be spread over lines.
+fn literal(json: &str) -> String {
+    quote::brief(&serde_json::from_str::<Value>(json).map_or_else(|_| json.into(), |value| value.to_string()), 40)
+}
+
+fn typical(types: Types) -> Option<&'static str> {
+    let examples = [(Types::STRING, "\"a\""), (Types::INTEGER, "1"), (Types::FRACTION, "0.5"), (Types::BOOLEAN, "true")];
+    examples.into_iter().find(|(of, _)| types.overlaps(*of)).map(|(_, example)| example)
+}
+
+impl fmt::Display for Strategy {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Atomic => out.write_str("atomic"),
+            Self::Granular => out.write_str("granular"),
+            Self::Set => out.write_str("a set"),
+            Self::Keyed(keys) => write!(out, "a map keyed by {}", Vec::from_iter(keys.iter().map(|key| name(key))).join(", ")),
+        }
+    }
+}

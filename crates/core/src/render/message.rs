@@ -1,0 +1,146 @@
+use super::{affected, edit, name, versions};
+use crate::finding::{Detail, Finding, PreserveCause, SubresourceEdit, Waived};
+use crate::quote;
+
+const LONGEST_PATH: usize = 400;
+
+impl Finding {
+    /// The change and its consequence, on one line.
+    pub fn message(&self) -> String {
+        let mut message = self.statement();
+        if let Some(objects) = &self.affected {
+            message = format!("{message}. {}", affected::sentence(self, objects));
+        }
+        match &self.waived {
+            None => message,
+            Some(Waived::Settings { reason }) => format!("waived ({}): {message}", quote::brief(reason, 60)),
+            Some(Waived::Annotation { .. }) => format!("waived by annotation: {message}"),
+        }
+    }
+
+    /// The version and the path, as far as the finding has them.
+    pub fn subject(&self) -> String {
+        let path = self.path.as_ref().map(|path| match path.segments() {
+            [] => "root object".into(),
+            _ => quote::brief(&path.to_string(), LONGEST_PATH),
+        });
+        Vec::from_iter(self.version.as_deref().map(name).into_iter().chain(path)).join(" ")
+    }
+
+    fn statement(&self) -> String {
+        let subject = self.subject();
+        match &self.detail {
+            Detail::StoredVersionRemoved { .. } => format!(
+                "{subject} is removed from spec.versions but is still in status.storedVersions, so objects may still be \
+                 stored in it and would become unreadable"
+            ),
+            Detail::Defaults { count } => {
+                let others = if *count > 1 { format!(" (the first of {count})") } else { String::new() };
+                format!(
+                    "{subject} has a default{others}, which the API server refuses while spec.preserveUnknownFields is \
+                     true, a flag inherited from v1beta1"
+                )
+            }
+            Detail::PreserveUnknown(cause) => {
+                let when = match cause {
+                    PreserveCause::Created => "is true on a new CRD",
+                    PreserveCause::TurnedOn => "is turned back on",
+                    PreserveCause::Webhook => "is true together with webhook conversion",
+                };
+                format!("spec.preserveUnknownFields {when}, which the API server refuses")
+            }
+            Detail::Identity { field, before, after } => format!(
+                "{field} changes from {} to {}, which the API server refuses because stored objects depend on it",
+                name(before),
+                name(after)
+            ),
+            Detail::Deleted { .. } => "the CRD is deleted, which destroys every object of its kind".into(),
+            Detail::Trimmed { is_storage: true } => format!(
+                "{subject} is dropped from status.storedVersions although it is the storage version, so it could be \
+                 removed while it holds objects"
+            ),
+            Detail::Trimmed { is_storage: false } => format!(
+                "{subject} is dropped from status.storedVersions with no sign of a migration; any object still stored \
+                 in it becomes unreadable once it leaves spec.versions"
+            ),
+            Detail::Downgraded { highest } => format!(
+                "{subject}, the highest served version, goes and leaves only {} and below, so clients that use it break; \
+                 an older copy of the CRD may be overwriting this one",
+                name(highest)
+            ),
+            Detail::VersionRemoved { is_removed, was_served, may_be_stored } => {
+                let change = match (is_removed, was_served) {
+                    (false, _) => "is no longer served, so clients and manifests that use it fail",
+                    (true, true) => "is removed, so clients and manifests that use it fail",
+                    (true, false) => "is removed, so server-side apply fails on objects whose managedFields still name it",
+                };
+                let history = "; any cluster that once stored it, and has not migrated, will refuse this update";
+                format!("{subject} {change}{}", if *may_be_stored { history } else { "" })
+            }
+            Detail::StorageChanged { from, stored, ends_rollback } => format!(
+                "{subject} replaces {} as the storage version; existing objects are not rewritten, so \
+                 status.storedVersions becomes {}{}",
+                name(from),
+                versions(stored),
+                if *ends_rollback { "; the previous CRD lacks it, so there is no rollback" } else { "" }
+            ),
+            Detail::WebhookDropped { stored } if stored.len() > 1 => format!(
+                "webhook conversion is dropped while {} are stored, so objects are read unconverted and lose what does \
+                 not fit at their next write",
+                versions(stored)
+            ),
+            Detail::WebhookDropped { .. } => {
+                "webhook conversion is dropped, so requests through any other than the storage version are no longer \
+                 converted"
+                    .into()
+            }
+            Detail::CaBundleDropped => {
+                "the conversion webhook's caBundle is dropped, so requests that need conversion fail until it is \
+                 injected again"
+                    .into()
+            }
+            Detail::Subresource(change) => {
+                let change = match change {
+                    SubresourceEdit::StatusAdded => {
+                        "gains the status subresource, so status sent in an ordinary write is silently ignored"
+                    }
+                    SubresourceEdit::StatusRemoved => {
+                        "loses the status subresource, so writes to /status fail and an update without status erases it"
+                    }
+                    SubresourceEdit::ScaleRemoved => "loses the scale subresource, so autoscalers and kubectl scale fail",
+                    SubresourceEdit::ScaleRepointed => {
+                        "points its scale subresource at other fields, so autoscalers no longer act on the old ones"
+                    }
+                };
+                format!("{subject} {change}")
+            }
+            Detail::PruningEnabled => {
+                "spec.preserveUnknownFields becomes false, so every field that the schema does not declare is hidden at \
+                 once and erased at the next write"
+                    .into()
+            }
+            Detail::Schema { edit, stored_as: None } => edit::within_version(&subject, edit),
+            Detail::Schema { edit, stored_as: Some(from) } => edit::across_versions(&subject, edit, &name(from)),
+            Detail::Diverges { holder, into_storage, edit } => {
+                let writer = self.version.as_deref().map(name).unwrap_or_default();
+                edit::divergence(&subject, edit, &name(holder), &writer, *into_storage)
+            }
+            Detail::ManagedFields => {
+                format!("{subject} is removed while managedFields still name it, so server-side apply fails on those objects")
+            }
+            Detail::Unchecked { subject: what, reason } if subject.is_empty() => format!("could not check {what}: {reason}"),
+            Detail::Unchecked { subject: what, reason } => format!("could not check {what} for {subject}: {reason}"),
+            Detail::MigrationPending { stored, storage } => format!(
+                "status.storedVersions is {} but the storage version is {}, so an upgrade that removes another of them \
+                 will be refused",
+                versions(stored),
+                name(storage)
+            ),
+            Detail::PruningOff => {
+                "spec.preserveUnknownFields is still true, so an upgrade that adds a default or a conversion webhook \
+                 will be refused"
+                    .into()
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! The safe way out of each finding. None advises deleting or force-replacing a CRD.
+
+use super::name;
+use crate::compare::Edit;
+use crate::finding::{Detail, Finding, PreserveCause};
+use crate::quote;
+use crate::report::CrdReport;
+
+const NEVER_FORCE: &str = "Do not force the update or delete the CRD: either destroys every object.";
+
+const TURN_PRUNING_ON: &str = "The flag is inherited from apiextensions.k8s.io/v1beta1, and survives `kubectl apply` \
+    of a manifest that omits it.\n\
+    1. Set `spec.preserveUnknownFields: false` explicitly in the manifest. That starts to prune every field that the \
+    schema does not declare.\n\
+    2. Before applying it, run `crd-guard check --cluster FILE` to see which objects would lose data. Declare those \
+    fields, or mark their parent with `x-kubernetes-preserve-unknown-fields: true`.";
+
+impl CrdReport {
+    /// What to do about `finding`. It may take several lines.
+    pub fn remedy(&self, finding: &Finding) -> String {
+        let crd = quote::shell(&self.name);
+        let migrate = format!("`crd-guard migrate {crd} --apply`");
+        let version = finding.version.as_deref().map(name).unwrap_or_default();
+        match &finding.detail {
+            Detail::StoredVersionRemoved { successor, is_ready } => {
+                let switch = if *is_ready { String::new() } else { format!(", and make {} the storage version", name(successor)) };
+                format!(
+                    "{NEVER_FORCE} Migrate first:\n\
+                     1. Keep {version} in spec.versions{switch}.\n\
+                     2. Run {migrate}. It backs up and rewrites every object, and only then drops {version} from \
+                     status.storedVersions. Never trim that list without the rewrite.\n\
+                     3. Apply this change again."
+                )
+            }
+            Detail::Defaults { .. } | Detail::PreserveUnknown(PreserveCause::Webhook) => {
+                format!("{TURN_PRUNING_ON}\n{NEVER_FORCE}")
+            }
+            Detail::PruningOff => TURN_PRUNING_ON.into(),
+            Detail::Identity { .. } => format!("{} {NEVER_FORCE}", finding.rule.info().fix),
+            Detail::Deleted { .. } => format!(
+                "Keep the CRD. If a forced apply, a chart change or GitOps pruning asked for this, update the CRD in \
+                 place instead, and protect it with `helm.sh/resource-policy: keep` or Argo CD's \
+                 `Prune=false,Delete=false`.\n\
+                 If the objects are really meant to go, save them first: `kubectl get {crd} -A -o yaml > backup.yaml`."
+            ),
+            Detail::Trimmed { is_storage: true } => format!(
+                "Keep {version} in status.storedVersions. To retire it, make another version the storage version and run \
+                 {migrate}."
+            ),
+            Detail::VersionRemoved { is_removed: true, .. } => format!(
+                "Before this change, move clients, manifests and Helm releases off {version}, and run {migrate} on each \
+                 cluster."
+            ),
+            Detail::VersionRemoved { .. } => format!("Move clients, manifests and Helm releases off {version} first."),
+            Detail::StorageChanged { ends_rollback: false, from, .. } => {
+                format!("Once the upgrade has settled, run {migrate}, so that {} can be removed later.", name(from))
+            }
+            Detail::WebhookDropped { stored } if stored.len() > 1 => {
+                format!("Keep the conversion webhook, run {migrate}, and drop the webhook once one version is stored.")
+            }
+            Detail::Schema { edit: Edit::Closed, stored_as: None } => {
+                "Keep `x-kubernetes-preserve-unknown-fields: true` there, or declare every field that objects hold.".into()
+            }
+            _ => finding.rule.info().fix.replace("migrate NAME", &format!("migrate {crd}")),
+        }
+    }
+
+    /// The command that lets exactly these denials through, where they can be waived.
+    pub fn waiver_command(&self) -> Option<String> {
+        let token = self.waiver_token()?;
+        Some(format!("kubectl annotate crd {} crd-guard/waive={token} --overwrite", quote::shell(&self.name)))
+    }
+}

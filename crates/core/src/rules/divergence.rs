@@ -1,0 +1,86 @@
+//! With conversion None, a write keeps only what both its own version and the storage version declare.
+
+use std::collections::BTreeSet;
+
+use super::schemas::{Comparisons, rule_for};
+use super::{Rule, Side, Update};
+use crate::budget::Undecided;
+use crate::compare::{Difference, Edit, Scope};
+use crate::context::Context;
+use crate::finding::{Detail, Finding};
+use crate::path::Path;
+
+/// Adds the differences between versions that are new, and that no finding in `findings` already stands for.
+pub fn find(update: &Update, context: &Context, findings: &mut Vec<Finding>) -> Result<(), Undecided> {
+    let Some(storage) = update.new.storage_version().filter(|_| !update.new.converts_by_webhook()) else {
+        return Ok(());
+    };
+    let said: BTreeSet<(Rule, Option<&str>, Path)> = (findings.iter())
+        .filter_map(|finding| {
+            let rule = rule_for(finding.edit()?);
+            let version = update.version(Side::New, finding.version.as_deref()?)?;
+            // A type that differs does so in both directions.
+            let is_mutual = matches!(rule, Rule::TypeChanged | Rule::FieldTyped);
+            let rule = if is_mutual { Rule::TypeChanged } else { rule };
+            Some((rule, (!is_mutual).then_some(version.name.as_str()), finding.path.clone()?))
+        })
+        .collect();
+    let mut search = Search {
+        update,
+        before: Comparisons::new(Scope::Shape, context),
+        after: Comparisons::new(Scope::Shape, context),
+    };
+    // Whatever passes between two versions passes through storage, so each is compared with that one alone.
+    for other in update.new.spec.versions.iter().filter(|version| version.served && !version.storage) {
+        let mut retyped = BTreeSet::new();
+        for (holder, writer) in [(storage, other), (other, storage)] {
+            for Difference { path, edit } in search.new_differences(&holder.name, &writer.name)? {
+                let rule = rule_for(&edit);
+                let is_echo = match rule {
+                    Rule::TypeChanged => said.contains(&(rule, None, path.clone())) || !retyped.insert(path.clone()),
+                    Rule::RequiredAdded if !writer.served => true,
+                    _ => said.contains(&(rule, Some(&writer.name), path.clone())),
+                };
+                if !is_echo {
+                    let detail = Detail::Diverges { holder: holder.name.clone(), into_storage: writer.storage, edit };
+                    let finding = Finding::new(Rule::VersionsDiverge, detail).in_version(&writer.name);
+                    findings.push(Finding { path: Some(path), ..finding });
+                }
+            }
+        }
+    }
+    Ok(())
+}
+
+struct Search<'s, 'a> {
+    update: &'s Update<'a>,
+    before: Comparisons<'s>,
+    after: Comparisons<'s>,
+}
+
+impl Search<'_, '_> {
+    fn new_differences(&mut self, holder: &str, writer: &str) -> Result<Vec<Difference>, Undecided> {
+        let (update, context) = (self.update, self.after.context);
+        let text = |side, name| update.version(side, name).map(|version| version.schema_text());
+        let was_in_use = |name| update.version(Side::Old, name).is_some_and(|version| version.served || version.storage);
+        let met_before = was_in_use(holder) && was_in_use(writer) && !update.old.converts_by_webhook();
+        let is_unchanged = |name| text(Side::Old, name) == text(Side::New, name);
+        context.budget.spend(text(Side::New, holder).flatten().map_or(0, str::len) as u64 / 128)?;
+        if text(Side::New, holder) == text(Side::New, writer) || (met_before && is_unchanged(holder) && is_unchanged(writer)) {
+            return Ok(Vec::new());
+        }
+        let differences = |comparisons: &mut Comparisons, side| {
+            let (held, written) = (update.root(side, holder, context)?, update.root(side, writer, context)?);
+            let comparison = comparisons.of(&held, &written);
+            if comparison.is_cut_short { Err(Undecided::Budget) } else { Ok(comparison.differences.clone()) }
+        };
+        let mut found = differences(&mut self.after, Side::New)?;
+        found.retain(|difference| !matches!(difference.edit, Edit::Typed(_)));
+        if met_before && !found.is_empty() {
+            let known = differences(&mut self.before, Side::Old)?;
+            let known: BTreeSet<_> = known.iter().map(|known| (rule_for(&known.edit), &known.path)).collect();
+            found.retain(|difference| !known.contains(&(rule_for(&difference.edit), &difference.path)));
+        }
+        Ok(found)
+    }
+}

@@ -1,0 +1,155 @@
+//! Rules on identity, versions, conversion, subresources and deletion. They read no schema, and always finish.
+
+use std::collections::BTreeSet;
+
+use super::{Rule, Side, Update};
+use crate::crd::{Crd, Scale, Version, priority};
+use crate::finding::{Detail, Finding, Level, SubresourceEdit};
+
+pub fn on_update(update: &Update) -> Vec<Finding> {
+    let mut findings = identity(update.old, update.new);
+    findings.extend(lost_versions(update));
+    findings.extend(storage(update));
+    findings.extend(conversion(update));
+    for old in update.old.spec.versions.iter().filter(|old| old.served) {
+        if let Some(new) = update.version(Side::New, &old.name).filter(|new| new.served) {
+            findings.extend(subresources(old, new));
+        }
+    }
+    findings
+}
+
+fn identity(old: &Crd, new: &Crd) -> Vec<Finding> {
+    let (was, now) = (&old.spec, &new.spec);
+    let fields = [
+        ("spec.group", &was.group, &now.group, true),
+        ("spec.names.plural", &was.names.plural, &now.names.plural, true),
+        // Until a CRD is established these can still be corrected.
+        ("spec.names.kind", &was.names.kind, &now.names.kind, old.is_established()),
+        ("spec.scope", &was.scope, &now.scope, old.is_established()),
+    ];
+    let changed = fields.into_iter().filter(|(_, before, after, is_fixed)| {
+        *is_fixed && before != after && !before.is_empty() && !after.is_empty()
+    });
+    let finding = |(field, before, after, _): (_, &String, &String, _)| {
+        Finding::new(Rule::IdentityChanged, Detail::Identity { field, before: before.clone(), after: after.clone() })
+    };
+    changed.map(finding).collect()
+}
+
+fn lost_versions(update: &Update) -> Vec<Finding> {
+    let highest_served = |crd: &Crd| {
+        let served = crd.spec.versions.iter().filter(|version| version.served);
+        served.map(|version| version.name.as_str()).max_by_key(|name| priority(name)).map(str::to_owned)
+    };
+    let (highest_before, highest_after) = (highest_served(update.old), highest_served(update.new));
+    let storage_name = |crd: &Crd| crd.storage_version().map(|version| version.name.clone()).unwrap_or_default();
+    let (old_storage, new_storage) = (storage_name(update.old), storage_name(update.new));
+
+    let is_removed = |name: &str| update.version(Side::New, name).is_none();
+    // A stored version that the old CRD lacks as well is not this update's doing, but the API server refuses it still.
+    let refused = update.stored.iter().filter(|name| is_removed(name)).map(|name| {
+        let detail = Detail::StoredVersionRemoved { successor: new_storage.clone(), is_ready: new_storage == old_storage };
+        Finding::new(Rule::StoredVersionRemoved, detail).in_version(name)
+    });
+    let others = update.old.spec.versions.iter().filter_map(|old| {
+        let (name, is_removed) = (old.name.as_str(), is_removed(&old.name));
+        let stops_serving = old.served && !update.serves(Side::New, name);
+        let lower = highest_after.as_ref().filter(|after| priority(after) < priority(name));
+        let finding = match lower {
+            _ if is_removed && update.stored.contains(name) => return None,
+            Some(lower) if highest_before.as_deref() == Some(name) => {
+                Finding::new(Rule::VersionDowngraded, Detail::Downgraded { highest: lower.clone() })
+            }
+            _ if is_removed || stops_serving => {
+                let may_be_stored = is_removed && update.old.listed_stored_versions().is_empty();
+                let detail = Detail::VersionRemoved { is_removed, was_served: old.served, may_be_stored };
+                Finding::new(Rule::VersionRemoved, detail)
+            }
+            _ => return None,
+        };
+        Some(finding.in_version(name))
+    });
+    refused.chain(others).collect()
+}
+
+fn stored_afterwards(update: &Update) -> Vec<String> {
+    let mut stored = update.old.stored_versions();
+    stored.extend(update.storage_switch().map(|(_, to)| to).filter(|to| !update.stored.contains(to)));
+    stored.into_iter().map(str::to_owned).collect()
+}
+
+fn storage(update: &Update) -> Option<Finding> {
+    let (from, to) = update.storage_switch()?;
+    let ends_rollback = update.version(Side::Old, to).is_none();
+    let detail = Detail::StorageChanged { from: from.into(), stored: stored_afterwards(update), ends_rollback };
+    Some(Finding::new(Rule::StorageVersionChanged, detail).in_version(to))
+}
+
+fn conversion(update: &Update) -> Option<Finding> {
+    let Update { old, new, .. } = update;
+    if !old.converts_by_webhook() {
+        return None;
+    }
+    if new.converts_by_webhook() {
+        let is_dropped = old.has_ca_bundle() && !new.has_ca_bundle();
+        return is_dropped.then(|| Finding::new(Rule::ConversionChanged, Detail::CaBundleDropped));
+    }
+    let stored = stored_afterwards(update);
+    let level = if stored.len() > 1 { Level::Deny } else { Level::Warn };
+    Some(Finding { level, ..Finding::new(Rule::ConversionChanged, Detail::WebhookDropped { stored }) })
+}
+
+fn subresources(old: &Version, new: &Version) -> impl Iterator<Item = Finding> {
+    let (was, now) = (&old.subresources, &new.subresources);
+    let status = match (was.status.is_some(), now.status.is_some()) {
+        (false, true) => Some(SubresourceEdit::StatusAdded),
+        (true, false) => Some(SubresourceEdit::StatusRemoved),
+        _ => None,
+    };
+    let paths = |scale: &Scale| {
+        [&scale.spec_replicas_path, &scale.status_replicas_path, &scale.label_selector_path].map(Clone::clone)
+    };
+    let scale = was.scale.as_ref().and_then(|before| {
+        let Some(after) = &now.scale else { return Some(SubresourceEdit::ScaleRemoved) };
+        let mut pairs = paths(before).into_iter().zip(paths(after));
+        let moves = pairs.any(|(before, after)| before.as_ref().is_some_and(|path| !path.is_empty()) && before != after);
+        moves.then_some(SubresourceEdit::ScaleRepointed)
+    });
+    let finding = |edit| Finding::new(Rule::SubresourceChanged, Detail::Subresource(edit)).in_version(&old.name);
+    status.into_iter().chain(scale).map(finding)
+}
+
+/// The annotation to send in the status write that trims `storedVersions` after a migration. It names the CRD's
+/// present resourceVersion, so it vouches for that one write and no later one.
+pub fn migration_record(crd: &Crd) -> (&'static str, String) {
+    let storage = crd.storage_version().map_or("", |version| &version.name);
+    ("crd-guard/migrated", format!("{storage}@{}", crd.metadata.resource_version))
+}
+
+/// Only `new`'s status and annotations count: the API server discards a spec that is sent to `/status`.
+pub fn on_status_update(old: &Crd, new: &Crd) -> Vec<Finding> {
+    let is_migration = new.metadata.annotations.migrated == Some(migration_record(old).1);
+    let storage = old.storage_version().map(|version| &version.name);
+    let kept: BTreeSet<_> = new.listed_stored_versions().iter().collect();
+    let dropped = old.listed_stored_versions().iter().filter(|name| !kept.contains(name));
+    let finding = |name: &String| {
+        let is_storage = Some(name) == storage;
+        let level = if is_storage { Level::Deny } else { Level::Warn };
+        let finding = Finding::new(Rule::StoredVersionsTrimmed, Detail::Trimmed { is_storage }).in_version(name);
+        (is_storage || !is_migration).then_some(Finding { level, ..finding })
+    };
+    dropped.filter_map(finding).collect()
+}
+
+pub fn on_delete(old: &Crd) -> Option<Finding> {
+    // Once deletion has begun it cannot be called off, and refusing again would only stall the client.
+    let holds_data = old.is_established() && old.metadata.deletion_timestamp.is_none();
+    holds_data.then(|| Finding::new(Rule::CrdDeleted, Detail::Deleted { uid: old.metadata.uid.clone() }))
+}
+
+pub fn on_audit(crd: &Crd) -> Option<Finding> {
+    let storage = crd.storage_version()?.name.clone();
+    let stored: Vec<String> = crd.stored_versions().into_iter().map(str::to_owned).collect();
+    (stored.len() > 1).then(|| Finding::new(Rule::MigrationPending, Detail::MigrationPending { stored, storage }))
+}

@@ -1,0 +1,93 @@
+//! Runs one stored object through an old and a new schema, and blames each new symptom on its finding.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use super::tally::Outcome;
+use crate::budget::Undecided;
+use crate::compare::{Edit, Symptom, symptoms};
+use crate::context::Context;
+use crate::finding::Finding;
+use crate::object::{FaultKind, all_rules, normalize, validate};
+use crate::path::Location;
+use crate::rules::{Root, Side, Update};
+use crate::schema::CelRule;
+
+pub struct Probe<'f, 'a> {
+    pub from: &'f str,
+    /// Findings with their indices. One without an edit is `pruning-enabled`.
+    pub members: Vec<(usize, &'f Finding)>,
+    old: Root<'a>,
+    new: Root<'a>,
+    /// The CEL rules that findings are about. None stands for all.
+    rules: Option<BTreeSet<&'f str>>,
+}
+
+impl<'f, 'a> Probe<'f, 'a> {
+    pub fn new(
+        update: &Update<'a>,
+        from: &'f str,
+        to: &str,
+        members: Vec<(usize, &'f Finding)>,
+        context: &Context,
+    ) -> Result<Self, Undecided> {
+        let mut edits = members.iter().filter_map(|(_, finding)| finding.edit());
+        let rules = edits.try_fold(BTreeSet::new(), |mut texts, edit| {
+            if let Edit::RulesAdded(rules) = edit {
+                texts.extend(rules.iter().map(|rule| rule.text.as_str()));
+            }
+            (!matches!(edit, Edit::Typed(_))).then_some(texts)
+        });
+        let (old, new) = (update.root(Side::Old, from, context)?, update.root(Side::New, to, context)?);
+        Ok(Self { from, members, old, new, rules })
+    }
+
+    /// The findings that touch `object`, by index. Each object is its own `oldSelf`, as in an update of its labels.
+    pub fn run(&self, object: &Value, context: &Context) -> Result<Vec<(usize, Outcome)>, Undecided> {
+        let budget = &context.budget;
+        let as_stored = || {
+            let mut stored = object.clone();
+            normalize(self.old.place(), &mut stored, budget).map(|_| stored)
+        };
+        let mut after = as_stored()?;
+        let changes = normalize(self.new.place(), &mut after, budget)?;
+        let is_wanted = |rule: &CelRule| self.rules.as_ref().is_none_or(|texts| texts.contains(rule.rule.as_ref()));
+        let mut verdicts = validate(self.new.place(), &after, Some(&after), &is_wanted, context)?;
+
+        let symptom_count = changes.pruned.len() + changes.defaulted.len() + verdicts.faults.len() + verdicts.undecided.len();
+        budget.spend((self.members.len() as u64).saturating_mul(1 + symptom_count as u64) / 2)?;
+        verdicts.faults.retain(|fault| self.members.iter().any(|(_, finding)| causes(finding, Symptom::Fault(fault), &fault.at)));
+        // A missing field cannot have been at fault before, or it would not be newly required.
+        if verdicts.faults.iter().any(|fault| fault.kind != FaultKind::Required) {
+            let stored = as_stored()?;
+            let earlier = validate(self.old.place(), &stored, Some(&stored), &all_rules, context)?.faults;
+            budget.spend((earlier.len() as u64).saturating_mul(verdicts.faults.len() as u64) / 2)?;
+            verdicts.faults.retain(|fault| fault.is_new(&earlier));
+        }
+        let outcome = |finding: &Finding| {
+            let caused = symptoms(&changes, &verdicts).filter(|(symptom, at)| causes(finding, *symptom, at));
+            caused.map(|(symptom, _)| gravity(symptom)).max()
+        };
+        Ok(self.members.iter().filter_map(|(index, finding)| Some((*index, outcome(finding)?))).collect())
+    }
+}
+
+fn causes(finding: &Finding, symptom: Symptom, at: &Location) -> bool {
+    match (finding.edit(), &finding.path) {
+        (Some(edit), Some(path)) => edit.causes(path, symptom, at),
+        _ => matches!(symptom, Symptom::Pruned),
+    }
+}
+
+fn gravity(symptom: Symptom) -> Outcome {
+    match symptom {
+        Symptom::Undecided => Outcome::Undecided,
+        Symptom::Defaulted => Outcome::Affected,
+        // Ratcheting spares these as long as the value stays as it is.
+        Symptom::Fault(fault) if matches!(fault.kind, FaultKind::Limit(_) | FaultKind::Rule { .. }) && !fault.freezes() => {
+            Outcome::Affected
+        }
+        Symptom::Pruned | Symptom::Fault(_) => Outcome::Harmed,
+    }
+}

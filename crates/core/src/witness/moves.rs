@@ -1,0 +1,205 @@
+//! Small edits to an object that may change what a rule or a junctor says about it.
+
+use std::collections::BTreeSet;
+
+use serde_json::Value;
+
+use crate::budget::Undecided;
+use crate::cel;
+use crate::context::Context;
+use crate::path::Step;
+use crate::sample::{self, ANY_KEY, StringDomain};
+use crate::schema::{CelRule, Count, Node, Place, Types};
+
+const MOST_ENUM_VALUES: usize = 16;
+/// Sizes that a rule mentions are tried up to here.
+const LARGEST_SIZE: u64 = 4096;
+
+/// What a rule or a junctor mentions.
+#[derive(Default)]
+pub struct Clues {
+    /// Paths of field names. Lists and maps on the way are passed through.
+    fields: BTreeSet<Vec<String>>,
+    literals: Vec<Value>,
+    patterns: Vec<String>,
+}
+
+type Values = Result<Vec<Value>, Undecided>;
+
+impl Clues {
+    pub fn from_rules<'r>(rules: impl IntoIterator<Item = &'r CelRule<'r>>, context: &Context) -> Self {
+        let mut clues = Self::default();
+        for hints in rules.into_iter().map(|rule| cel::hints(rule, context)) {
+            for path in &hints.fields {
+                clues.fields.extend((1..=path.len()).filter_map(|length| path.get(..length)).map(<[_]>::to_vec));
+            }
+            clues.literals.extend(hints.literals.iter().cloned());
+            clues.patterns.extend(hints.patterns.iter().cloned());
+        }
+        clues
+    }
+
+    pub fn from_junctors(node: &Node) -> Result<Self, Undecided> {
+        let mut clues = Self::default();
+        let mut tests: Vec<(Vec<String>, &Node)> = node.branches().map(|test| (Vec::new(), test)).collect();
+        while let Some((path, test)) = tests.pop() {
+            let below = |name: &str| [path.as_slice(), &[name.to_owned()]].concat();
+            clues.fields.extend(test.required.iter().map(|name| below(name)));
+            clues.fields.extend(test.properties.iter().map(|(name, _)| below(name)));
+            tests.extend(test.properties.iter().map(|(name, child)| (below(name), child)));
+            tests.extend(test.branches().chain(test.items.as_deref()).map(|member| (path.clone(), member)));
+            let keywords = test.keywords();
+            if let Some(choices) = &keywords.choices {
+                clues.literals.extend(choices.values()?.iter().take(MOST_ENUM_VALUES).cloned());
+            }
+            let formatted = crate::object::limits::format_of(test).and_then(|format| format.samples().first());
+            clues.literals.extend(formatted.map(|sample| Value::from(*sample)));
+            clues.patterns.extend(keywords.pattern.as_deref().map(Into::into));
+        }
+        Ok(clues)
+    }
+}
+
+pub fn find<'v>(value: &'v Value, steps: &[Step]) -> Option<&'v Value> {
+    steps.iter().try_fold(value, |value, step| match step {
+        Step::Field(name) => value.get(name),
+        Step::Index(index) => value.get(index),
+    })
+}
+
+/// `object` with one thing changed at or below `steps`, which lead to `place`.
+pub fn around(object: &Value, steps: &[Step], place: Place, clues: &Clues, context: &Context) -> Values {
+    let mover = Mover { clues, context };
+    let current = find(object, steps);
+    let mut replacements = Vec::new();
+    for path in &clues.fields {
+        replacements.extend(mover.changed_below(place, current, path)?);
+    }
+    // The root's own fields identify the object, so it is never replaced whole.
+    if !steps.is_empty() {
+        replacements.extend(mover.alternatives(place, current)?);
+    }
+    let size = object.to_string().len() as u64;
+    let mut objects = Vec::new();
+    for replacement in replacements {
+        context.budget.spend(size)?;
+        objects.extend(replaced(object.clone(), steps, replacement));
+    }
+    Ok(objects)
+}
+
+fn replaced(mut object: Value, steps: &[Step], replacement: Value) -> Option<Value> {
+    let slot = steps.iter().try_fold(&mut object, |value, step| match step {
+        Step::Field(name) => Some(value.as_object_mut()?.entry(name.as_str()).or_insert(Value::Null)),
+        Step::Index(index) => value.get_mut(index),
+    })?;
+    *slot = replacement;
+    Some(object)
+}
+
+struct Mover<'m> {
+    clues: &'m Clues,
+    context: &'m Context,
+}
+
+impl Mover<'_> {
+    /// `current` with the field at `path` set to each alternative, and removed.
+    fn changed_below(&self, place: Place, current: Option<&Value>, path: &[String]) -> Values {
+        let Some((name, rest)) = path.split_first() else { return self.alternatives(place, current) };
+        if place.types() == Types::ARRAY {
+            let items = current.and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+            let (last, earlier) = items.split_last().map_or((None, items), |(last, earlier)| (Some(last), earlier));
+            let changed = self.changed_below(place.items(), last, path)?;
+            return Ok(changed.into_iter().map(|item| earlier.iter().cloned().chain([item]).collect()).collect());
+        }
+        let fields = match current {
+            Some(Value::Object(fields)) => Some(fields.clone()),
+            _ => sample::object(place, 0, self.context)?,
+        };
+        let (Some(fields), Some(field)) = (fields, place.field(name)) else { return Ok(Vec::new()) };
+        // A name that a map's values declare is a field of theirs, not a key.
+        let (name, rest) = if place.node.values().is_some_and(|values| values.property(name).is_some()) {
+            (fields.keys().next().map_or(ANY_KEY, String::as_str), path)
+        } else {
+            (name.as_str(), rest)
+        };
+        if place.is_root && (name == "apiVersion" || name == "kind") {
+            return Ok(Vec::new());
+        }
+        let mut objects = Vec::new();
+        if rest.is_empty() && fields.contains_key(name) && !place.always_has(name) {
+            objects.push(fields.iter().filter(|(other, _)| *other != name).map(|(key, value)| (key.clone(), value.clone())).collect());
+        }
+        for value in self.changed_below(field, fields.get(name), rest)? {
+            let mut fields = fields.clone();
+            fields.insert(name.into(), value);
+            objects.push(Value::Object(fields));
+        }
+        Ok(objects)
+    }
+
+    fn alternatives(&self, place: Place, current: Option<&Value>) -> Values {
+        let context = self.context;
+        if let Some(mut values) = sample::all_values(place, context)? {
+            values.sort_by_key(|value| !self.clues.literals.contains(value));
+            values.truncate(MOST_ENUM_VALUES);
+            return Ok(values);
+        }
+        let types = place.types();
+        let is_container = types == Types::OBJECT || types == Types::ARRAY;
+        let mut values = sample::distinct(place, Types::ALL, if is_container { 1 } else { 2 }, context)?;
+        let numbers = self.clues.literals.iter().filter_map(Value::as_i64);
+        let near = numbers.flat_map(|number| [number, number.saturating_add(1), number.saturating_sub(1)]);
+        let sizes = near.clone().filter_map(|size| u64::try_from(size).ok()).filter(|size| *size <= LARGEST_SIZE);
+        let sizes: BTreeSet<u64> = sizes.chain([0, 1, 2]).collect();
+        if types.overlaps(Types::NUMBER) {
+            values.extend(near.chain([0, -1]).map(Value::from));
+        }
+        if types.overlaps(Types::STRING) {
+            values.extend(self.strings(place, &sizes)?.into_iter().map(Value::from));
+        }
+        if types == Types::ARRAY {
+            values.extend(self.lists(place, current, &sizes)?);
+        }
+        if let (Types::OBJECT, Some(entry)) = (types, place.other_fields()) {
+            let keys = self.clues.literals.iter().filter_map(Value::as_str).chain([ANY_KEY, "- -"]);
+            let value = sample::one(entry, context)?;
+            values.extend(keys.filter_map(|key| Some(Value::from_iter([(key, value.clone()?)]))));
+        }
+        // An object's junctors are mended by later moves.
+        if types == Types::OBJECT { Ok(values) } else { sample::keep_fitting(place, values, usize::MAX, context) }
+    }
+
+    fn strings(&self, place: Place, sizes: &BTreeSet<u64>) -> Result<Vec<String>, Undecided> {
+        let domain = StringDomain::of(place);
+        let literals = self.clues.literals.iter().filter_map(Value::as_str);
+        let mut strings: Vec<String> = literals.flat_map(|text| [text.into(), format!("{text}a"), format!("a{text}")]).collect();
+        // Rules parse strings as these more than as anything else.
+        strings.extend(["1s", "1h", "1", "10.0.0.1", "10.0.0.0/8", "https://example.com/a", "example.com", "/"].map(Into::into));
+        let mut classes: Vec<_> = sizes.iter().map(|size| domain.within(Count { min: *size, ..Count::ANY })).collect();
+        for pattern in &self.clues.patterns {
+            let (mut matching, mut other) = (domain.clone(), domain.clone());
+            matching.matching.push(pattern);
+            other.not_matching.push(pattern);
+            classes.extend([matching, other]);
+        }
+        let share = self.context.budget.left() / 32;
+        let shortest = |class: &StringDomain| self.context.budget.portion(share, || class.shortest(self.context)).ok().flatten();
+        strings.extend(classes.iter().filter_map(shortest));
+        Ok(strings)
+    }
+
+    fn lists(&self, place: Place, current: Option<&Value>, sizes: &BTreeSet<u64>) -> Values {
+        let mut lists = Vec::new();
+        for size in sizes.iter().filter(|size| **size <= 130) {
+            lists.extend(sample::list(place, *size, self.context)?);
+        }
+        let items = current.and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
+        lists.extend(items.last().map(|last| items.iter().chain([last]).cloned().collect()));
+        if place.node.items.is_some() && place.items().types() != Types::OBJECT {
+            let singles = self.alternatives(place.items(), None)?;
+            lists.extend(singles.into_iter().map(|item| Value::Array(vec![item])));
+        }
+        Ok(lists)
+    }
+}
