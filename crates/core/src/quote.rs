@@ -25,10 +25,20 @@ pub fn brief(raw: &str, limit: usize) -> String {
     quoted
 }
 
+/// [`text`], in at most `bytes` bytes.
+pub fn within(raw: &str, bytes: usize) -> String {
+    let mut quoted = brief(raw, bytes);
+    if quoted.len() > bytes {
+        quoted.truncate(quoted.floor_char_boundary(bytes.saturating_sub(3)));
+        quoted.push_str("...");
+    }
+    quoted
+}
+
 /// One shell word.
 pub fn shell(raw: &str) -> String {
     let is_plain = |letter: char| letter.is_ascii_alphanumeric() || "-_./:=@".contains(letter);
-    let word = brief(raw, 253);
+    let word = within(raw, 253);
     // A leading dash would be read as a flag however it is quoted.
     let word = if word.starts_with('-') { format!("\\{word}") } else { word };
     if !word.is_empty() && word.chars().all(is_plain) { word } else { format!("'{}'", word.replace('\'', r"'\''")) }
@@ -51,6 +61,7 @@ mod tests {
         assert_eq!(text("a\nb\t\u{1b}[0m\u{202e}é"), r"a\nb\t\u{1b}[0m\u{202e}é");
         assert_eq!(brief("abcdef", 3), "abc...");
         assert_eq!(brief("abc", 3), "abc");
+        assert_eq!(within("ééééé", 8), "éé...");
     }
 
     #[test]

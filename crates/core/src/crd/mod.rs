@@ -146,8 +146,13 @@ struct Condition {
 }
 
 impl<'a> Version<'a> {
-    pub(crate) fn schema_text(&self) -> Option<&'a str> {
+    /// The JSON of `openAPIV3Schema`.
+    pub fn schema_text(&self) -> Option<&'a str> {
         self.schema.root.map(RawValue::get)
+    }
+
+    pub fn has_status_subresource(&self) -> bool {
+        self.subresources.status.is_some()
     }
 }
 

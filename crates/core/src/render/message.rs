@@ -7,15 +7,20 @@ const LONGEST_PATH: usize = 400;
 impl Finding {
     /// The change and its consequence, on one line.
     pub fn message(&self) -> String {
-        let mut message = self.statement();
-        if let Some(objects) = &self.affected {
-            message = format!("{message}. {}", affected::sentence(self, objects));
-        }
-        match &self.waived {
-            None => message,
-            Some(Waived::Settings { reason }) => format!("waived ({}): {message}", quote::brief(reason, 60)),
-            Some(Waived::Annotation { .. }) => format!("waived by annotation: {message}"),
-        }
+        self.message_within(usize::MAX)
+    }
+
+    /// [`Self::message`] in at most `bytes` bytes. What it says of the stored objects keeps up to half of them.
+    pub fn message_within(&self, bytes: usize) -> String {
+        let statement = match &self.waived {
+            None => self.statement(),
+            Some(Waived::Settings { reason }) => format!("waived ({}): {}", quote::brief(reason, 60), self.statement()),
+            Some(Waived::Annotation { .. }) => format!("waived by annotation: {}", self.statement()),
+        };
+        let Some(objects) = &self.affected else { return quote::within(&statement, bytes) };
+        let room = bytes.saturating_sub(statement.len()).max(bytes / 2);
+        let objects = quote::within(&format!(". {}", affected::sentence(self, objects)), room);
+        quote::within(&statement, bytes.saturating_sub(objects.len())) + &objects
     }
 
     /// The version and the path, as far as the finding has them.

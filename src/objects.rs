@@ -1,0 +1,93 @@
+//! Lists stored objects through Kubewarden's host capabilities.
+
+use std::ops::ControlFlow;
+
+use crd_guard_core::{ListQuery, ObjectStore, quote};
+use serde::Deserialize;
+use serde_json::json;
+use serde_json::value::RawValue;
+
+/// Kubewarden's `kubernetes` capabilities.
+pub trait Host {
+    fn call(&self, operation: &str, payload: &[u8]) -> Result<Vec<u8>, String>;
+}
+
+pub struct KubewardenStore<'s> {
+    pub host: &'s dyn Host,
+    /// The user that policy-server lists as.
+    pub account: &'s str,
+}
+
+impl ObjectStore for KubewardenStore<'_> {
+    fn list(&mut self, query: &ListQuery, visit: &mut dyn FnMut(&str) -> ControlFlow<()>) -> Result<(), String> {
+        // Without `list` the host never answers. Without `watch` its cache never changes.
+        for verb in ["list", "watch"] {
+            if !self.may(verb, query)? {
+                let ListQuery { group, plural, .. } = query;
+                return Err(format!(
+                    "RBAC rule {{apiGroups: [{group}], resources: [{plural}], verbs: [list, watch]}} is missing for {}",
+                    self.account
+                ));
+            }
+        }
+        let api_version = format!("{}/{}", query.group, query.version);
+        let request = json!({"api_version": api_version, "kind": query.kind});
+        let reply = self.host.call("list_resources_all", request.to_string().as_bytes()).map_err(|error| {
+            if error.contains("has not been granted access to Kubernetes") {
+                format!("add {{apiVersion: {api_version}, kind: {}}} to the policy's contextAwareResources", query.kind)
+            } else {
+                failure("list_resources_all", &error)
+            }
+        })?;
+
+        #[derive(Deserialize)]
+        struct List<'a> {
+            #[serde(borrow)]
+            items: Vec<&'a RawValue>,
+        }
+        let list: List = read(&reply).ok_or("Kubewarden's list cannot be read")?;
+        let _ = list.items.iter().try_for_each(|item| visit(item.get()));
+        Ok(())
+    }
+}
+
+impl KubewardenStore<'_> {
+    fn may(&self, verb: &str, query: &ListQuery) -> Result<bool, String> {
+        // A review grants nothing through groups that it does not name.
+        let mut groups = vec!["system:authenticated".to_owned()];
+        if let Some((namespace, _)) = self.account.strip_prefix("system:serviceaccount:").and_then(|name| name.split_once(':')) {
+            groups.extend(["system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")]);
+        }
+        let attributes = json!({"verb": verb, "group": query.group, "resource": query.plural});
+        let review = json!({"user": self.account, "groups": groups, "resource_attributes": attributes});
+        let request = json!({"subject_access_review": review, "disable_cache": false});
+        let reply = self.host.call("can_i", request.to_string().as_bytes()).map_err(|error| {
+            if error.contains("subjectaccessreviews") {
+                let rule = "{apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}";
+                format!("RBAC rule {rule} is missing for {}", self.account)
+            } else {
+                failure("can_i", &error)
+            }
+        })?;
+
+        #[derive(Deserialize)]
+        struct Status {
+            allowed: bool,
+        }
+        Ok(read::<Status>(&reply).ok_or("Kubewarden's answer to can_i cannot be read")?.allowed)
+    }
+}
+
+/// The parser's error is dropped, as it could quote a stored value.
+fn read<'a, T: Deserialize<'a>>(reply: &'a [u8]) -> Option<T> {
+    serde_json::from_str(str::from_utf8(reply).ok()?).ok()
+}
+
+fn failure(operation: &str, error: &str) -> String {
+    if error.contains("host capability") {
+        return format!("add kubernetes/{operation} to the policy's hostCapabilities");
+    }
+    // A backtrace may follow the first line.
+    let cause = error.lines().next().unwrap_or_default().trim_start_matches("Callback evaluation failure: ");
+    format!("{operation} failed: {}", quote::brief(cause, 200))
+}
