@@ -84,7 +84,7 @@ macro_rules! rules {
 
             pub fn info(self) -> &'static RuleInfo {
                 match self {
-                    $(Self::$name => &RuleInfo {
+                    $(Self::$name => &const { RuleInfo {
                         id: $id,
                         level: Level::$level,
                         harm: Harm::$harm,
@@ -94,7 +94,7 @@ macro_rules! rules {
                         summary: $summary,
                         why: $why,
                         fix: $fix,
-                    }),*
+                    } }),*
                 }
             }
         }
