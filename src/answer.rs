@@ -15,7 +15,14 @@ const ALL_WARNINGS: usize = 4096;
 const LONGEST_ANNOTATION: usize = 2048;
 
 pub fn silence() -> ValidationResponse {
-    ValidationResponse { accepted: true, message: None, code: None, mutated_object: None, audit_annotations: None, warnings: None }
+    ValidationResponse {
+        accepted: true,
+        message: None,
+        code: None,
+        mutated_object: None,
+        audit_annotations: None,
+        warnings: None,
+    }
 }
 
 /// The API server refuses a malformed CRD itself, so one is not denied here.
@@ -47,7 +54,8 @@ pub fn from_report(report: &CrdReport, change: Change, settings_error: Option<&S
 /// One finding of each rule and level comes before any repeat, so that no rule is crowded out.
 fn by_importance(findings: &[Finding]) -> Vec<&Finding> {
     let mut seen = BTreeSet::new();
-    let (mut firsts, repeats): (Vec<_>, Vec<_>) = findings.iter().partition(|finding| seen.insert((finding.rule, finding.level)));
+    let (mut firsts, repeats): (Vec<_>, Vec<_>) =
+        findings.iter().partition(|finding| seen.insert((finding.rule, finding.level)));
     firsts.extend(repeats);
     firsts
 }
@@ -81,7 +89,8 @@ fn denial(report: &CrdReport, crd: &str, findings: &[&Finding], change: Change) 
     let closing = closing(report, &denials, change);
 
     // Why the stored objects could not lift a denial belongs beside it.
-    let gaps = findings.iter().copied().filter(|finding| finding.rule == Rule::Unchecked && finding.level == Level::Warn);
+    let gaps =
+        findings.iter().copied().filter(|finding| finding.rule == Rule::Unchecked && finding.level == Level::Warn);
     let rules = denials.iter().map(|finding| finding.rule).collect::<BTreeSet<_>>().len();
     let (leading, repeats) = denials.split_at_checked(rules).unwrap_or((&denials, &[]));
     let shown = leading.iter().copied().chain(gaps.take(2)).chain(repeats.iter().copied());
@@ -100,7 +109,8 @@ fn denial(report: &CrdReport, crd: &str, findings: &[&Finding], change: Change) 
     let more_denials = denials.len() - denials_shown;
     let more_warnings = findings.len() - denials.len() - (blocks.len() - denials_shown);
     let counts = [(more_denials, "denial"), (more_warnings, "warning")].into_iter().filter(|(count, _)| *count > 0);
-    let counts: Vec<_> = counts.map(|(count, noun)| format!("{count} more {noun}{}", if count == 1 { "" } else { "s" })).collect();
+    let counts: Vec<_> =
+        counts.map(|(count, noun)| format!("{count} more {noun}{}", if count == 1 { "" } else { "s" })).collect();
     if !counts.is_empty() {
         blocks.push(format!("Not shown: {}. `crd-guard check` lists every finding.", counts.join(" and ")));
     }
@@ -114,7 +124,9 @@ fn closing(report: &CrdReport, denials: &[&Finding], change: Change) -> String {
         Change::Audit(_) => return String::new(),
         Change::Delete(_) => "The CRD and its objects are still there.",
         Change::StatusUpdate { .. } => "This CRD was not changed.",
-        Change::Create(_) | Change::Update { .. } => "This CRD was not changed, but other parts of the same release may have been applied.",
+        Change::Create(_) | Change::Update { .. } => {
+            "This CRD was not changed, but other parts of the same release may have been applied."
+        }
     };
     let waivable: Vec<_> = denials.iter().filter(|finding| finding.rule.info().waivable).collect();
     let Some(first) = waivable.first() else { return state.into() };

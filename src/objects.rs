@@ -55,7 +55,9 @@ impl KubewardenStore<'_> {
     fn may(&self, verb: &str, query: &ListQuery) -> Result<bool, String> {
         // A review grants nothing through groups that it does not name.
         let mut groups = vec!["system:authenticated".to_owned()];
-        if let Some((namespace, _)) = self.account.strip_prefix("system:serviceaccount:").and_then(|name| name.split_once(':')) {
+        if let Some((namespace, _)) =
+            self.account.strip_prefix("system:serviceaccount:").and_then(|name| name.split_once(':'))
+        {
             groups.extend(["system:serviceaccounts".into(), format!("system:serviceaccounts:{namespace}")]);
         }
         let attributes = json!({"verb": verb, "group": query.group, "resource": query.plural});

@@ -98,7 +98,18 @@ impl<Object> Request<Object> {
 
     fn without_objects<Other>(self) -> Request<Other> {
         let Self { uid, kind, request_kind, resource, sub_resource, name, operation, user_info, .. } = self;
-        Request { uid, kind, request_kind, resource, sub_resource, name, operation, user_info, object: None, old_object: None }
+        Request {
+            uid,
+            kind,
+            request_kind,
+            resource,
+            sub_resource,
+            name,
+            operation,
+            user_info,
+            object: None,
+            old_object: None,
+        }
     }
 }
 
@@ -127,7 +138,9 @@ impl<'a> Request<Crd<'a>> {
             ("CREATE", "", _, Some(crd)) if self.is_audit(crd, user) => Change::Audit(crd),
             ("CREATE", "", _, Some(crd)) => Change::Create(crd),
             ("UPDATE", "", Some(old), Some(new)) => Change::Update { old, new },
-            ("UPDATE", "status", Some(old), Some(new)) if !CONTROL_PLANE.contains(&user) => Change::StatusUpdate { old, new },
+            ("UPDATE", "status", Some(old), Some(new)) if !CONTROL_PLANE.contains(&user) => {
+                Change::StatusUpdate { old, new }
+            }
             ("DELETE", "", Some(old), _) => Change::Delete(old),
             _ => return None,
         })

@@ -45,18 +45,19 @@ impl Host for Kubewarden {
     fn call(&self, operation: &str, payload: &[u8]) -> Result<Vec<u8>, String> {
         let [binding, namespace] = ["kubewarden", "kubernetes"];
         // SAFETY: each pointer is passed with its slice's length, and the host only reads them.
-        let succeeded = 1 == unsafe {
-            __host_call(
-                binding.as_ptr(),
-                binding.len(),
-                namespace.as_ptr(),
-                namespace.len(),
-                operation.as_ptr(),
-                operation.len(),
-                payload.as_ptr(),
-                payload.len(),
-            )
-        };
+        let succeeded = 1
+            == unsafe {
+                __host_call(
+                    binding.as_ptr(),
+                    binding.len(),
+                    namespace.as_ptr(),
+                    namespace.len(),
+                    operation.as_ptr(),
+                    operation.len(),
+                    payload.as_ptr(),
+                    payload.len(),
+                )
+            };
         let length = if succeeded { __host_response_len() } else { __host_error_len() };
         if length > LONGEST_REPLY {
             return Err(format!("the reply is over {} MiB; run `crd-guard check --cluster`", LONGEST_REPLY >> 20));

@@ -58,27 +58,65 @@ pub enum Waived {
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Detail {
     /// `is_ready`: the successor is the storage version already.
-    StoredVersionRemoved { successor: String, is_ready: bool },
-    Defaults { count: usize },
+    StoredVersionRemoved {
+        successor: String,
+        is_ready: bool,
+    },
+    Defaults {
+        count: usize,
+    },
     PreserveUnknown(PreserveCause),
-    Identity { field: &'static str, before: String, after: String },
-    Deleted { uid: String },
-    Trimmed { is_storage: bool },
-    Downgraded { highest: String },
+    Identity {
+        field: &'static str,
+        before: String,
+        after: String,
+    },
+    Deleted {
+        uid: String,
+    },
+    Trimmed {
+        is_storage: bool,
+    },
+    Downgraded {
+        highest: String,
+    },
     /// `may_be_stored`: the old CRD is a manifest, which does not tell what a cluster once stored.
-    VersionRemoved { is_removed: bool, was_served: bool, may_be_stored: bool },
-    StorageChanged { from: String, stored: Vec<String>, ends_rollback: bool },
-    WebhookDropped { stored: Vec<String> },
+    VersionRemoved {
+        is_removed: bool,
+        was_served: bool,
+        may_be_stored: bool,
+    },
+    StorageChanged {
+        from: String,
+        stored: Vec<String>,
+        ends_rollback: bool,
+    },
+    WebhookDropped {
+        stored: Vec<String>,
+    },
     CaBundleDropped,
     Subresource(SubresourceEdit),
     PruningEnabled,
     /// `stored_as`: the old storage version, when its objects meet the finding's version unconverted.
-    Schema { edit: Edit, stored_as: Option<String> },
+    Schema {
+        edit: Edit,
+        stored_as: Option<String>,
+    },
     /// What version `holder` keeps meets the finding's version.
-    Diverges { holder: String, into_storage: bool, edit: Edit },
+    Diverges {
+        holder: String,
+        into_storage: bool,
+        edit: Edit,
+    },
     ManagedFields,
-    Unchecked { subject: String, reason: String },
-    MigrationPending { stored: Vec<String>, storage: String },
+    Unchecked {
+        subject: String,
+        reason: String,
+    },
+    MigrationPending {
+        stored: Vec<String>,
+        storage: String,
+    },
     PruningOff,
 }
 
@@ -100,7 +138,17 @@ pub(crate) enum SubresourceEdit {
 impl Finding {
     pub(crate) fn new(rule: Rule, detail: Detail) -> Self {
         let level = rule.info().level;
-        Self { rule, level, version: None, path: None, witness: None, witness_before: None, affected: None, waived: None, detail }
+        Self {
+            rule,
+            level,
+            version: None,
+            path: None,
+            witness: None,
+            witness_before: None,
+            affected: None,
+            waived: None,
+            detail,
+        }
     }
 
     pub(crate) fn unchecked(subject: impl Into<String>, reason: impl ToString) -> Self {

@@ -19,9 +19,15 @@ const SCHEMA_STEPS: u64 = 12_000_000;
 #[derive(Clone, Copy, Debug)]
 pub enum Change<'a> {
     Create(&'a Crd<'a>),
-    Update { old: &'a Crd<'a>, new: &'a Crd<'a> },
+    Update {
+        old: &'a Crd<'a>,
+        new: &'a Crd<'a>,
+    },
     /// A write to the `/status` subresource.
-    StatusUpdate { old: &'a Crd<'a>, new: &'a Crd<'a> },
+    StatusUpdate {
+        old: &'a Crd<'a>,
+        new: &'a Crd<'a>,
+    },
     Delete(&'a Crd<'a>),
     /// No change: what would block a later one.
     Audit(&'a Crd<'a>),
@@ -79,7 +85,9 @@ pub fn judge(change: Change, settings: &Settings, objects: Objects, mode: Mode) 
     }
     let crds = [change.subject(), change.outcome()];
     let waiver_token = settings.annotation_waivers.then(|| waive::by_annotation(&name, &crds, &mut findings)).flatten();
-    findings.sort_by(|a, b| (Reverse(a.level), a.rule, &a.version, &a.path).cmp(&(Reverse(b.level), b.rule, &b.version, &b.path)));
+    findings.sort_by(|a, b| {
+        (Reverse(a.level), a.rule, &a.version, &a.path).cmp(&(Reverse(b.level), b.rule, &b.version, &b.path))
+    });
 
     if let (Some(update), Mode::Review) = (&update, mode) {
         witness::attach(update, &mut findings, &context);

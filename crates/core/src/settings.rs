@@ -131,7 +131,8 @@ impl Settings {
     /// Also accepts what is well formed but can have no effect, such as a waiver for a rule that has none.
     pub fn from_json_unchecked(json: &str) -> Result<Self, SettingsError> {
         let at_top = |reason| SettingsError { key: "settings".into(), reason };
-        let value: serde_json::Value = serde_json::from_str(json).map_err(|error| at_top(format!("not valid JSON: {error}")))?;
+        let value: serde_json::Value =
+            serde_json::from_str(json).map_err(|error| at_top(format!("not valid JSON: {error}")))?;
         // serde would also read a struct from a list.
         if !value.is_object() && !value.is_null() {
             return Err(at_top("should be a map".into()));
@@ -151,7 +152,8 @@ impl Settings {
                 return refuse(key("crd"), "must name a CRD");
             }
             if !waiver.rule.info().waivable {
-                let reason = format!("`{}` cannot be waived, because the API server refuses the change itself", waiver.rule);
+                let reason =
+                    format!("`{}` cannot be waived, because the API server refuses the change itself", waiver.rule);
                 return refuse(key("rule"), &reason);
             }
             if waiver.reason.trim().is_empty() {
@@ -162,7 +164,10 @@ impl Settings {
             }
         }
         if self.stored_objects.service_account.trim().is_empty() {
-            return refuse("storedObjects.serviceAccount".into(), "must be a user, as in `system:serviceaccount:NAMESPACE:NAME`");
+            return refuse(
+                "storedObjects.serviceAccount".into(),
+                "must be a user, as in `system:serviceaccount:NAMESPACE:NAME`",
+            );
         }
         Ok(())
     }

@@ -60,7 +60,8 @@ fn token(crd: &str, mut fingerprints: Vec<Vec<String>>) -> String {
 
 fn fingerprint(finding: &Finding) -> Vec<String> {
     let path = finding.path.as_ref().map(ToString::to_string);
-    let mut parts = vec![finding.rule.id().into(), finding.version.clone().unwrap_or_default(), path.unwrap_or_default()];
+    let mut parts =
+        vec![finding.rule.id().into(), finding.version.clone().unwrap_or_default(), path.unwrap_or_default()];
     match &finding.detail {
         Detail::Deleted { uid } => parts.push(uid.clone()),
         Detail::Downgraded { highest } => parts.push(highest.clone()),

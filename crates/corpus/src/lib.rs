@@ -69,7 +69,8 @@ impl Corpus {
     /// The names in a folder, sorted.
     pub fn names(&self, relative: &str) -> Result<Vec<String>> {
         let entries = fs::read_dir(self.path(relative)).with_context(|| relative.to_owned())?;
-        let mut names = entries.map(|entry| Ok(entry?.file_name().display().to_string())).collect::<Result<Vec<_>>>()?;
+        let mut names =
+            entries.map(|entry| Ok(entry?.file_name().display().to_string())).collect::<Result<Vec<_>>>()?;
         names.sort();
         Ok(names)
     }

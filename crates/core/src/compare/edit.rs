@@ -20,15 +20,28 @@ pub enum Edit {
     Dropped,
     /// The object stays, but loses the fields that its schema does not name.
     Closed,
-    Retyped { before: Types, after: Types, example: Option<Value> },
+    Retyped {
+        before: Types,
+        after: Types,
+        example: Option<Value>,
+    },
     /// Anything was kept here, and now only this type is valid.
     Typed(Types),
     Required,
     Narrowed(Vec<Limit>),
     RulesAdded(Vec<AddedRule>),
-    Default { before: Option<String>, after: Option<String> },
-    Merge { before: Strategy, after: Strategy },
-    Undecided { subject: String, reason: Undecided },
+    Default {
+        before: Option<String>,
+        after: Option<String>,
+    },
+    Merge {
+        before: Strategy,
+        after: Strategy,
+    },
+    Undecided {
+        subject: String,
+        reason: Undecided,
+    },
 }
 
 /// A keyword that rejects something which was valid.

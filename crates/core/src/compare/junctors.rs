@@ -24,7 +24,8 @@ pub fn are_implied(old: Place, new: &Node, context: &Context) -> bool {
                 && few.iter().all(|member| many.contains(member)))
     };
     let offers = |members: &[Node]| !members.is_empty() && within(members, &now.any_of);
-    let same_one_of = was.one_of.len() == now.one_of.len() && within(&was.one_of, &now.one_of) && within(&now.one_of, &was.one_of);
+    let same_one_of =
+        was.one_of.len() == now.one_of.len() && within(&was.one_of, &now.one_of) && within(&now.one_of, &was.one_of);
     within(&now.all_of, &was.all_of)
         && (now.any_of.is_empty() || offers(&was.any_of) || offers(&was.one_of))
         && (now.one_of.is_empty() || same_one_of)
@@ -132,7 +133,8 @@ impl Partial<'_> {
         let needs_whole = keywords.choices.is_some()
             || keywords.property_count != crate::schema::Count::ANY
             || test.additional != crate::schema::Additional::Unset;
-        let mut truths = vec![Some(test.types().overlaps(Types::OBJECT)), (!needs_whole).then_some(true), self.junctors(test)?];
+        let mut truths =
+            vec![Some(test.types().overlaps(Types::OBJECT)), (!needs_whole).then_some(true), self.junctors(test)?];
         truths.extend(test.required.iter().map(|name| Some(self.field(name)?.is_some())));
         for (name, node) in &test.properties {
             truths.push(match self.field(name) {

@@ -6,8 +6,8 @@ mod narrowing;
 mod strings;
 mod variety;
 
-pub(crate) use edit::{Symptom, symptoms};
 pub use edit::{AddedRule, Difference, Edit, Example, Limit, Strategy};
+pub(crate) use edit::{Symptom, symptoms};
 
 use crate::budget::Undecided;
 use crate::context::Context;

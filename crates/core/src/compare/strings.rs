@@ -32,7 +32,8 @@ pub fn compare(inquiry: &mut Inquiry) {
         return;
     }
     if domain.length.min < now.length.min {
-        inquiry.ask("minLength", || confirm(domain.within(Count { min: 0, max: now.length.min - 1 }).shortest(context)?));
+        inquiry
+            .ask("minLength", || confirm(domain.within(Count { min: 0, max: now.length.min - 1 }).shortest(context)?));
     }
     if domain.length.max > now.length.max {
         let longer = domain.within(Count { min: now.length.max + 1, ..Count::ANY });

@@ -43,7 +43,12 @@ impl<'c> Variety<'c> {
     }
 
     /// Values of `types` that `place` allows, as `tests` tell them apart.
-    pub fn values<'n>(&mut self, place: Place<'n>, types: Types, tests: &[&'n Node<'n>]) -> Result<Vec<Value>, Undecided> {
+    pub fn values<'n>(
+        &mut self,
+        place: Place<'n>,
+        types: Types,
+        tests: &[&'n Node<'n>],
+    ) -> Result<Vec<Value>, Undecided> {
         self.context.budget.spend(16 + 4 * tests.len() as u64)?;
         let is_understood = |test: &&Node| test.keywords().opaque.is_empty() && test.keywords().rules.is_empty();
         self.is_complete &= tests.iter().all(is_understood);
@@ -78,12 +83,14 @@ impl<'c> Variety<'c> {
     }
 
     fn strings(&mut self, place: Place, tests: &[&Node], listed: &[Value]) -> Result<Vec<Value>, Undecided> {
-        let domain = StringDomain { none_of: listed.iter().filter_map(Value::as_str).collect(), ..StringDomain::of(place) };
+        let domain =
+            StringDomain { none_of: listed.iter().filter_map(Value::as_str).collect(), ..StringDomain::of(place) };
         let patterns: BTreeSet<&str> = tests.iter().filter_map(|test| test.keywords().pattern.as_deref()).collect();
         let ranges = ranges(tests.iter().map(|test| test.keywords().length));
         let formats: Vec<_> = tests.iter().filter_map(|test| format_of(test)).collect();
         let is_split = !patterns.is_empty() || ranges.len() > 1;
-        self.is_complete &= formats.is_empty() && patterns.len() <= MOST_PATTERNS && !(is_split && domain.format.is_some());
+        self.is_complete &=
+            formats.is_empty() && patterns.len() <= MOST_PATTERNS && !(is_split && domain.format.is_some());
 
         let mut values: Vec<Value> = domain.formatted().collect();
         values.extend(formats.iter().flat_map(|format| format.samples()).map(|sample| Value::from(*sample)));
@@ -167,7 +174,8 @@ impl<'c> Variety<'c> {
             self.is_complete &= !values.is_empty();
             values.extend((field.node.nullable && !field_tests.is_empty()).then_some(Value::Null));
             let may_be_absent = !place.always_has(name) && !field.node.has_default();
-            fields.push((name, may_be_absent.then_some(None).into_iter().chain(values.into_iter().map(Some)).collect()));
+            fields
+                .push((name, may_be_absent.then_some(None).into_iter().chain(values.into_iter().map(Some)).collect()));
         }
         Ok(Choices { base, fields })
     }

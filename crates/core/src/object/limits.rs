@@ -40,7 +40,11 @@ pub fn broken_plain(node: &Node, value: &Value, context: &Context) -> Broken {
     }
     let keywords = node.keywords();
     if let Some(choices) = &keywords.choices {
-        context.budget.spend(if value.is_array() || value.is_object() { 8 + choices.text().len() as u64 } else { 8 })?;
+        context.budget.spend(if value.is_array() || value.is_object() {
+            8 + choices.text().len() as u64
+        } else {
+            8
+        })?;
         // Null fails every enum, even one that lists it.
         if value.is_null() || !choices.contains(value)? {
             return Ok(Some("enum"));
@@ -90,9 +94,17 @@ fn broken_by_number(keywords: &Keywords, number: &Number) -> Option<&'static str
             (times - times.round()).abs() <= 1e-9 * times.abs()
         }
     };
-    if keywords.minimum.and_then(compare).is_some_and(|side| side.is_lt() || (side.is_eq() && keywords.exclusive_minimum)) {
+    if keywords
+        .minimum
+        .and_then(compare)
+        .is_some_and(|side| side.is_lt() || (side.is_eq() && keywords.exclusive_minimum))
+    {
         Some("minimum")
-    } else if keywords.maximum.and_then(compare).is_some_and(|side| side.is_gt() || (side.is_eq() && keywords.exclusive_maximum)) {
+    } else if keywords
+        .maximum
+        .and_then(compare)
+        .is_some_and(|side| side.is_gt() || (side.is_eq() && keywords.exclusive_maximum))
+    {
         Some("maximum")
     } else {
         keywords.multiple_of.is_some_and(|factor| !is_multiple(factor)).then_some("multipleOf")

@@ -67,7 +67,7 @@ impl Pass<'_> {
         let unratcheted = match outcome {
             Outcome::Pass => return None,
             Outcome::Error => true,
-            Outcome::Fail => rule.rule.contains("oldSelf") && cel::hints(rule, self.context).transition,
+            Outcome::Fail => cel::is_transition(rule, self.context) == Ok(true),
         };
         Some(FaultKind::Rule { text: rule.rule.to_string(), unratcheted })
     }

@@ -19,14 +19,22 @@ pub fn within_version(subject: &str, edit: &Edit) -> String {
         Edit::Retyped { before, after, example } => {
             let example = example.as_ref().map(value).or(typical(*before - *after).map(Into::into));
             let example = example.map(|example| format!(" such as {example}")).unwrap_or_default();
-            let harm = if before.overlaps(Types::OBJECT) { "lose their contents" } else { "break typed clients and server-side apply" };
+            let harm = if before.overlaps(Types::OBJECT) {
+                "lose their contents"
+            } else {
+                "break typed clients and server-side apply"
+            };
             format!("{subject} changes from {before} to {after}, so stored values{example} {harm}")
         }
         Edit::Typed(after) => {
-            format!("{subject} was free-form and must now be of type {after}, so stored values that do not fit break or are pruned")
+            format!(
+                "{subject} was free-form and must now be of type {after}, so stored values that do not fit break or are pruned"
+            )
         }
         Edit::Required => {
-            format!("{subject} is now required and has no default, so objects without it cannot be created, restored or edited there")
+            format!(
+                "{subject} is now required and has no default, so objects without it cannot be created, restored or edited there"
+            )
         }
         Edit::Narrowed(limits) => format!("{subject} {}", few(limits.iter().map(limit), 3, limits.len())),
         Edit::RulesAdded(rules) => format!("{subject} {}", added_rules(rules)),
@@ -34,9 +42,14 @@ pub fn within_version(subject: &str, edit: &Edit) -> String {
             (Some(before), Some(after)) => {
                 format!("{subject} defaults to {after} instead of {before}, so manifests that omit it change meaning")
             }
-            (None, Some(after)) => format!("{subject} gains the default {after}, which every object without it shows at once"),
+            (None, Some(after)) => {
+                format!("{subject} gains the default {after}, which every object without it shows at once")
+            }
             (before, None) => {
-                format!("{subject} loses its default {}, so new objects that omit it no longer get it", before.unwrap_or_default())
+                format!(
+                    "{subject} loses its default {}, so new objects that omit it no longer get it",
+                    before.unwrap_or_default()
+                )
             }
         },
         Edit::Merge { before, after } => {
@@ -45,7 +58,11 @@ pub fn within_version(subject: &str, edit: &Edit) -> String {
                 Strategy::Granular => "server-side apply now merges what it used to replace",
                 Strategy::Set | Strategy::Keyed(_) => "duplicates are rejected and break server-side apply",
             };
-            format!("{subject} changes from {} to {}, so {harm}", quote::brief(&before.to_string(), 80), quote::brief(&after.to_string(), 80))
+            format!(
+                "{subject} changes from {} to {}, so {harm}",
+                quote::brief(&before.to_string(), 80),
+                quote::brief(&after.to_string(), 80)
+            )
         }
         Edit::Undecided { subject: keyword, reason } => {
             format!("could not check {keyword} at {subject}: {}", quote::brief(&reason.to_string(), 200))
@@ -77,10 +94,16 @@ pub fn divergence(subject: &str, edit: &Edit, holder: &str, writer: &str, into_s
     };
     match edit {
         Edit::Retyped { before, after, .. } => {
-            format!("{subject} is {after} but {before} in {holder}, and nothing converts it, so values written through one break the other")
+            format!(
+                "{subject} is {after} but {before} in {holder}, and nothing converts it, so values written through one break the other"
+            )
         }
-        Edit::Required => format!("{subject} is required but not in {holder}, so writes through {writer} fail on objects without it"),
-        Edit::Closed => format!("{subject} prunes unknown content that {holder} keeps, and nothing converts it, {loss}"),
+        Edit::Required => {
+            format!("{subject} is required but not in {holder}, so writes through {writer} fail on objects without it")
+        }
+        Edit::Closed => {
+            format!("{subject} prunes unknown content that {holder} keeps, and nothing converts it, {loss}")
+        }
         _ => format!("{subject} is missing but {holder} has it, and nothing converts it, {loss}"),
     }
 }
@@ -122,7 +145,8 @@ fn literal(json: &str) -> String {
 }
 
 fn typical(types: Types) -> Option<&'static str> {
-    let examples = [(Types::STRING, "\"a\""), (Types::INTEGER, "1"), (Types::FRACTION, "0.5"), (Types::BOOLEAN, "true")];
+    let examples =
+        [(Types::STRING, "\"a\""), (Types::INTEGER, "1"), (Types::FRACTION, "0.5"), (Types::BOOLEAN, "true")];
     examples.into_iter().find(|(of, _)| types.overlaps(*of)).map(|(_, example)| example)
 }
 
@@ -132,7 +156,9 @@ impl fmt::Display for Strategy {
             Self::Atomic => out.write_str("atomic"),
             Self::Granular => out.write_str("granular"),
             Self::Set => out.write_str("a set"),
-            Self::Keyed(keys) => write!(out, "a map keyed by {}", Vec::from_iter(keys.iter().map(|key| name(key))).join(", ")),
+            Self::Keyed(keys) => {
+                write!(out, "a map keyed by {}", Vec::from_iter(keys.iter().map(|key| name(key))).join(", "))
+            }
         }
     }
 }

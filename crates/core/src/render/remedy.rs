@@ -23,7 +23,11 @@ impl CrdReport {
         let version = finding.version.as_deref().map(name).unwrap_or_default();
         match &finding.detail {
             Detail::StoredVersionRemoved { successor, is_ready } => {
-                let switch = if *is_ready { String::new() } else { format!(", and make {} the storage version", name(successor)) };
+                let switch = if *is_ready {
+                    String::new()
+                } else {
+                    format!(", and make {} the storage version", name(successor))
+                };
                 format!(
                     "{NEVER_FORCE} Migrate first:\n\
                      1. Keep {version} in spec.versions{switch}.\n\
@@ -59,7 +63,8 @@ impl CrdReport {
                 format!("Keep the conversion webhook, run {migrate}, and drop the webhook once one version is stored.")
             }
             Detail::Schema { edit: Edit::Closed, stored_as: None } => {
-                "Keep `x-kubernetes-preserve-unknown-fields: true` there, or declare every field that objects hold.".into()
+                "Keep `x-kubernetes-preserve-unknown-fields: true` there, or declare every field that objects hold."
+                    .into()
             }
             _ => finding.rule.info().fix.replace("migrate NAME", &format!("migrate {crd}")),
         }

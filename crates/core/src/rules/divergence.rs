@@ -62,11 +62,14 @@ impl Search<'_, '_> {
     fn new_differences(&mut self, holder: &str, writer: &str) -> Result<Vec<Difference>, Undecided> {
         let (update, context) = (self.update, self.after.context);
         let text = |side, name| update.version(side, name).map(|version| version.schema_text());
-        let was_in_use = |name| update.version(Side::Old, name).is_some_and(|version| version.served || version.storage);
+        let was_in_use =
+            |name| update.version(Side::Old, name).is_some_and(|version| version.served || version.storage);
         let met_before = was_in_use(holder) && was_in_use(writer) && !update.old.converts_by_webhook();
         let is_unchanged = |name| text(Side::Old, name) == text(Side::New, name);
         context.budget.spend(text(Side::New, holder).flatten().map_or(0, str::len) as u64 / 128)?;
-        if text(Side::New, holder) == text(Side::New, writer) || (met_before && is_unchanged(holder) && is_unchanged(writer)) {
+        if text(Side::New, holder) == text(Side::New, writer)
+            || (met_before && is_unchanged(holder) && is_unchanged(writer))
+        {
             return Ok(Vec::new());
         }
         let differences = |comparisons: &mut Comparisons, side| {

@@ -28,9 +28,9 @@ fn identity(old: &Crd, new: &Crd) -> Vec<Finding> {
         ("spec.names.kind", &was.names.kind, &now.names.kind, old.is_established()),
         ("spec.scope", &was.scope, &now.scope, old.is_established()),
     ];
-    let changed = fields.into_iter().filter(|(_, before, after, is_fixed)| {
-        *is_fixed && before != after && !before.is_empty() && !after.is_empty()
-    });
+    let changed = fields
+        .into_iter()
+        .filter(|(_, before, after, is_fixed)| *is_fixed && before != after && !before.is_empty() && !after.is_empty());
     let finding = |(field, before, after, _): (_, &String, &String, _)| {
         Finding::new(Rule::IdentityChanged, Detail::Identity { field, before: before.clone(), after: after.clone() })
     };
@@ -49,7 +49,8 @@ fn lost_versions(update: &Update) -> Vec<Finding> {
     let is_removed = |name: &str| update.version(Side::New, name).is_none();
     // A stored version that the old CRD lacks as well is not this update's doing, but the API server refuses it still.
     let refused = update.stored.iter().filter(|name| is_removed(name)).map(|name| {
-        let detail = Detail::StoredVersionRemoved { successor: new_storage.clone(), is_ready: new_storage == old_storage };
+        let detail =
+            Detail::StoredVersionRemoved { successor: new_storage.clone(), is_ready: new_storage == old_storage };
         Finding::new(Rule::StoredVersionRemoved, detail).in_version(name)
     });
     let others = update.old.spec.versions.iter().filter_map(|old| {
@@ -113,7 +114,8 @@ fn subresources(old: &Version, new: &Version) -> impl Iterator<Item = Finding> {
     let scale = was.scale.as_ref().and_then(|before| {
         let Some(after) = &now.scale else { return Some(SubresourceEdit::ScaleRemoved) };
         let mut pairs = paths(before).into_iter().zip(paths(after));
-        let moves = pairs.any(|(before, after)| before.as_ref().is_some_and(|path| !path.is_empty()) && before != after);
+        let moves =
+            pairs.any(|(before, after)| before.as_ref().is_some_and(|path| !path.is_empty()) && before != after);
         moves.then_some(SubresourceEdit::ScaleRepointed)
     });
     let finding = |edit| Finding::new(Rule::SubresourceChanged, Detail::Subresource(edit)).in_version(&old.name);

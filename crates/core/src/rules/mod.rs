@@ -38,7 +38,8 @@ pub(crate) enum Side {
 
 impl<'a> Update<'a> {
     pub fn new(old: &'a Crd<'a>, new: &'a Crd<'a>) -> Self {
-        let index = |crd: &'a Crd<'a>| crd.spec.versions.iter().map(|version| (version.name.as_str(), version)).collect();
+        let index =
+            |crd: &'a Crd<'a>| crd.spec.versions.iter().map(|version| (version.name.as_str(), version)).collect();
         let stored = old.stored_versions().into_iter().collect();
         Self { old, new, old_versions: index(old), new_versions: index(new), stored, schemas: Schemas::default() }
     }

@@ -31,7 +31,8 @@ impl<'c> Comparisons<'c> {
     pub fn of(&mut self, old: &Root, new: &Root) -> &Comparison {
         let key = (old.identity(), new.identity());
         let is_known = self.known.contains_key(&key);
-        let comparison = self.known.entry(key).or_insert_with(|| compare(old.place(), new.place(), self.scope, self.context));
+        let comparison =
+            self.known.entry(key).or_insert_with(|| compare(old.place(), new.place(), self.scope, self.context));
         if is_known && self.context.budget.spend(comparison.reporting_steps).is_err() {
             *comparison = Comparison { is_cut_short: true, ..Comparison::default() };
         }
@@ -80,7 +81,12 @@ fn meetings<'a>(update: &Update<'a>) -> Vec<Meeting<'a>> {
     meetings
 }
 
-fn meet(update: &Update, meeting: Meeting, comparisons: &mut Comparisons, findings: &mut Vec<Finding>) -> Result<(), Undecided> {
+fn meet(
+    update: &Update,
+    meeting: Meeting,
+    comparisons: &mut Comparisons,
+    findings: &mut Vec<Finding>,
+) -> Result<(), Undecided> {
     let Meeting { from, to } = meeting;
     let context = comparisons.context;
     let (old, new) = (update.root(Side::Old, from, context)?, update.root(Side::New, to, context)?);
@@ -90,7 +96,9 @@ fn meet(update: &Update, meeting: Meeting, comparisons: &mut Comparisons, findin
     };
     // Unconverted, a field that the storage version lacks never reached etcd.
     let was_never_stored = |path: &Path| {
-        let follow = |root: &Root| path.segments().iter().try_fold(root.place(), |place, segment| place.enter(segment)).is_some();
+        let follow = |root: &Root| {
+            path.segments().iter().try_fold(root.place(), |place, segment| place.enter(segment)).is_some()
+        };
         only_stored.as_ref().is_some_and(|storage| !follow(storage))
     };
     let already_said: BTreeSet<(Rule, &Path)> = (findings.iter().filter(|_| from != to))
@@ -103,7 +111,8 @@ fn meet(update: &Update, meeting: Meeting, comparisons: &mut Comparisons, findin
         let rule = rule_for(edit);
         !already_said.contains(&(rule, path)) && !(rule == Rule::FieldPruned && was_never_stored(path))
     };
-    let news: Vec<Finding> = comparison.differences.iter().filter(is_news).map(|found| finding(found, meeting)).collect();
+    let news: Vec<Finding> =
+        comparison.differences.iter().filter(is_news).map(|found| finding(found, meeting)).collect();
     findings.extend(news);
     if comparison.is_cut_short { Err(Undecided::Budget) } else { Ok(()) }
 }
@@ -130,5 +139,9 @@ fn finding(Difference { path, edit }: &Difference, Meeting { from, to }: Meeting
     let detail = Detail::Schema { edit: edit.clone(), stored_as: (from != to).then(|| from.into()) };
     let finding = Finding { path: Some(path.clone()), ..Finding::new(rule, detail).in_version(to) };
     // A controller writes its status again.
-    if rule == Rule::FieldPruned && path.is_under_status() { Finding { level: Level::Warn, ..finding } } else { finding }
+    if rule == Rule::FieldPruned && path.is_under_status() {
+        Finding { level: Level::Warn, ..finding }
+    } else {
+        finding
+    }
 }

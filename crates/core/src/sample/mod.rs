@@ -108,7 +108,12 @@ pub fn distinct(place: Place, types: Types, count: usize, context: &Context) -> 
     Ok(values)
 }
 
-fn objects_differing_in(place: Place, names: &[&str], count: usize, context: &Context) -> Result<Vec<Value>, Undecided> {
+fn objects_differing_in(
+    place: Place,
+    names: &[&str],
+    count: usize,
+    context: &Context,
+) -> Result<Vec<Value>, Undecided> {
     let Some(base) = object(place, 0, context)? else { return Ok(Vec::new()) };
     let mut objects = vec![base];
     for (name, field) in names.iter().filter_map(|name| Some((name, place.field(name)?))) {

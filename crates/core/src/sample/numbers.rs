@@ -30,7 +30,8 @@ pub fn numbers_near(place: Place, others: &[&Node], run: usize, context: &Contex
     }
     if place.types().overlaps(Types::FRACTION) {
         const UNROUND: f64 = 0.123_456_7;
-        numbers.extend(anchors.iter().flat_map(|anchor| [anchor - 0.5, anchor + 0.5, anchor - UNROUND, anchor + UNROUND]));
+        numbers
+            .extend(anchors.iter().flat_map(|anchor| [anchor - 0.5, anchor + 0.5, anchor - UNROUND, anchor + UNROUND]));
         let gaps = anchors.iter().zip(anchors.iter().skip(1));
         numbers.extend(gaps.flat_map(|(low, high)| [low.midpoint(*high), low + (high - low) * UNROUND]));
     }

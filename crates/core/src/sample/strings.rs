@@ -11,7 +11,7 @@ use crate::schema::{Count, Place};
 /// The strings that a place allows, as far as automata can tell. Formats and junctors may exclude more.
 #[derive(Clone)]
 pub struct StringDomain<'n> {
-    place: Place<'n>,
+    pub place: Place<'n>,
     pub matching: Vec<&'n str>,
     pub not_matching: Vec<&'n str>,
     pub none_of: Vec<&'n str>,

@@ -69,7 +69,9 @@ impl<'a> Inquiry<'_, 'a> {
             return Vec::new();
         }
         let mut gaps = Vec::from_iter(self.unconvertible());
-        if self.mode == Mode::Admission && !findings.iter().any(|finding| levels::hangs_on_objects(finding, self.settings)) {
+        if self.mode == Mode::Admission
+            && !findings.iter().any(|finding| levels::hangs_on_objects(finding, self.settings))
+        {
             return gaps;
         }
         let first_suspect = findings.len();
@@ -82,7 +84,8 @@ impl<'a> Inquiry<'_, 'a> {
             lists.entry(view).or_default().push(question);
         }
         for (view, questions) in lists {
-            let is_decisive = |index: usize| findings.get(index).is_some_and(|found| levels::hangs_on_objects(found, self.settings));
+            let is_decisive =
+                |index: usize| findings.get(index).is_some_and(|found| levels::hangs_on_objects(found, self.settings));
             if self.mode == Mode::Review || questions.iter().flat_map(Question::findings).any(is_decisive) {
                 let problem = view.and_then(|view| self.survey(&mut objects, view, &questions, &mut tallies));
                 gaps.extend(problem.err().map(|reason| Finding::unchecked(STORED_OBJECTS, reason)));
@@ -164,8 +167,13 @@ impl<'a> Inquiry<'_, 'a> {
         let only_stored = if let [only] = stored.as_slice() { Some(*only) } else { None };
         let storage = crd.storage_version().map(|version| version.name.as_str());
         let candidates: Vec<&str> = match question {
-            Question::Survives(probe) => only_stored.filter(|_| !crd.converts_by_webhook()).into_iter().chain([probe.from]).collect(),
-            _ => storage.into_iter().chain(crd.spec.versions.iter().filter(|version| version.served).map(|version| &*version.name)).collect(),
+            Question::Survives(probe) => {
+                only_stored.filter(|_| !crd.converts_by_webhook()).into_iter().chain([probe.from]).collect()
+            }
+            _ => storage
+                .into_iter()
+                .chain(crd.spec.versions.iter().filter(|version| version.served).map(|version| &*version.name))
+                .collect(),
         };
         let Some(view) = candidates.iter().copied().find(|version| crd.serves(version)) else {
             let wanted = candidates.last().map(|version| quote::brief(version, 64)).unwrap_or_default();
@@ -180,7 +188,13 @@ impl<'a> Inquiry<'_, 'a> {
     }
 
     /// Puts `questions` to every object of one list. What was counted before an error still stands.
-    fn survey(&self, objects: &mut Objects, view: &str, questions: &[Question], tallies: &mut [Option<Tally>]) -> Result<(), String> {
+    fn survey(
+        &self,
+        objects: &mut Objects,
+        view: &str,
+        questions: &[Question],
+        tallies: &mut [Option<Tally>],
+    ) -> Result<(), String> {
         let excerpt = Excerpt::for_questions(questions);
         let asked: Vec<usize> = questions.iter().flat_map(Question::findings).collect();
         let mut found: BTreeMap<usize, Tally> = BTreeMap::new();
@@ -194,19 +208,28 @@ impl<'a> Inquiry<'_, 'a> {
                 checked += usize::from(stopped.is_none());
             }
             // Kubewarden's list is in memory already, so counting the rest is free.
-            if stopped.is_some() && self.mode == Mode::Review { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+            if stopped.is_some() && self.mode == Mode::Review {
+                ControlFlow::Break(())
+            } else {
+                ControlFlow::Continue(())
+            }
         };
         let spec = &self.crd.spec;
         let query = ListQuery { group: &spec.group, version: view, kind: &spec.names.kind, plural: &spec.names.plural };
         let listed = match objects {
             Objects::Store(store) => store.list(&query, &mut visit).map_err(|reason| quote::brief(&reason, 600)),
-            Objects::Given(texts) => Ok(drop(texts.iter().try_for_each(|text| visit(text)))),
+            Objects::Given(texts) => {
+                let _ = texts.iter().try_for_each(|text| visit(text));
+                Ok(())
+            }
             Objects::Unknown => Ok(()),
         };
         let result = listed.and(match stopped {
             None => Ok(()),
             Some(reason) if self.mode == Mode::Review => Err(format!("only {checked} were checked, as {reason}")),
-            Some(reason) => Err(format!("only {checked} of {seen} were checked, as {reason}; run `crd-guard check --cluster`")),
+            Some(reason) => {
+                Err(format!("only {checked} of {seen} were checked, as {reason}; run `crd-guard check --cluster`"))
+            }
         });
         for index in asked {
             if let Some(slot) = tallies.get_mut(index) {
@@ -216,7 +239,13 @@ impl<'a> Inquiry<'_, 'a> {
         result
     }
 
-    fn examine(&self, text: &str, excerpt: &Excerpt, questions: &[Question], found: &mut BTreeMap<usize, Tally>) -> Result<(), Undecided> {
+    fn examine(
+        &self,
+        text: &str,
+        excerpt: &Excerpt,
+        questions: &[Question],
+        found: &mut BTreeMap<usize, Tally>,
+    ) -> Result<(), Undecided> {
         let object = excerpt.read(text, &self.context.budget)?;
         let text_at = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
         let mut outcomes = Vec::new();
@@ -231,7 +260,10 @@ impl<'a> Inquiry<'_, 'a> {
                         None => Some((*index, Outcome::Unmanaged)),
                     });
                 }
-                Question::Survives(probe) if self.crd.converts_by_webhook() && text_at("/apiVersion").rsplit('/').next() != Some(probe.from) => {
+                Question::Survives(probe)
+                    if self.crd.converts_by_webhook()
+                        && text_at("/apiVersion").rsplit('/').next() != Some(probe.from) =>
+                {
                     outcomes.extend(question.findings().into_iter().map(|index| (index, Outcome::Unconverted)));
                 }
                 Question::Survives(probe) => outcomes.extend(probe.run(&object, self.context)?),

@@ -55,9 +55,12 @@ impl<'f, 'a> Probe<'f, 'a> {
         let is_wanted = |rule: &CelRule| self.rules.as_ref().is_none_or(|texts| texts.contains(rule.rule.as_ref()));
         let mut verdicts = validate(self.new.place(), &after, Some(&after), &is_wanted, context)?;
 
-        let symptom_count = changes.pruned.len() + changes.defaulted.len() + verdicts.faults.len() + verdicts.undecided.len();
+        let symptom_count =
+            changes.pruned.len() + changes.defaulted.len() + verdicts.faults.len() + verdicts.undecided.len();
         budget.spend((self.members.len() as u64).saturating_mul(1 + symptom_count as u64) / 2)?;
-        verdicts.faults.retain(|fault| self.members.iter().any(|(_, finding)| causes(finding, Symptom::Fault(fault), &fault.at)));
+        verdicts
+            .faults
+            .retain(|fault| self.members.iter().any(|(_, finding)| causes(finding, Symptom::Fault(fault), &fault.at)));
         // A missing field cannot have been at fault before, or it would not be newly required.
         if verdicts.faults.iter().any(|fault| fault.kind != FaultKind::Required) {
             let stored = as_stored()?;
@@ -85,7 +88,9 @@ fn gravity(symptom: Symptom) -> Outcome {
         Symptom::Undecided => Outcome::Undecided,
         Symptom::Defaulted => Outcome::Affected,
         // Ratcheting spares these as long as the value stays as it is.
-        Symptom::Fault(fault) if matches!(fault.kind, FaultKind::Limit(_) | FaultKind::Rule { .. }) && !fault.freezes() => {
+        Symptom::Fault(fault)
+            if matches!(fault.kind, FaultKind::Limit(_) | FaultKind::Rule { .. }) && !fault.freezes() =>
+        {
             Outcome::Affected
         }
         Symptom::Pruned | Symptom::Fault(_) => Outcome::Harmed,

@@ -63,7 +63,11 @@ impl Tally {
             return None;
         };
         let gap = Finding::unchecked(format!("{count} of {} stored objects", self.affected.total), reason);
-        Some(Finding { version: finding.version.clone(), path: finding.path.clone().filter(|_| self.unconverted == 0), ..gap })
+        Some(Finding {
+            version: finding.version.clone(),
+            path: finding.path.clone().filter(|_| self.unconverted == 0),
+            ..gap
+        })
     }
 
     /// None unless the count says something: that some are affected, or that none is.

@@ -45,7 +45,14 @@ fn find(update: &Update, finding: &Finding, context: &Context) -> Result<Option<
     let (old, new) = (update.root(Side::Old, from, context)?, update.root(Side::New, to, context)?);
     let unconverted_storage = update.old.storage_version().filter(|_| !update.old.converts_by_webhook());
     let storage = unconverted_storage.map(|version| update.root(Side::Old, &version.name, context)).transpose()?;
-    let search = Search { old: old.place(), new: new.place(), storage: storage.as_ref().map(|root| root.place()), path, edit, context };
+    let search = Search {
+        old: old.place(),
+        new: new.place(),
+        storage: storage.as_ref().map(|root| root.place()),
+        path,
+        edit,
+        context,
+    };
 
     for mut object in seed::objects(old.place(), new.place(), path, edit, context)? {
         seed::identify(&mut object, update.old, from, old.place(), context)?;

@@ -128,7 +128,13 @@ impl Mover<'_> {
         }
         let mut objects = Vec::new();
         if rest.is_empty() && fields.contains_key(name) && !place.always_has(name) {
-            objects.push(fields.iter().filter(|(other, _)| *other != name).map(|(key, value)| (key.clone(), value.clone())).collect());
+            objects.push(
+                fields
+                    .iter()
+                    .filter(|(other, _)| *other != name)
+                    .map(|(key, value)| (key.clone(), value.clone()))
+                    .collect(),
+            );
         }
         for value in self.changed_below(field, fields.get(name), rest)? {
             let mut fields = fields.clone();
@@ -173,9 +179,12 @@ impl Mover<'_> {
     fn strings(&self, place: Place, sizes: &BTreeSet<u64>) -> Result<Vec<String>, Undecided> {
         let domain = StringDomain::of(place);
         let literals = self.clues.literals.iter().filter_map(Value::as_str);
-        let mut strings: Vec<String> = literals.flat_map(|text| [text.into(), format!("{text}a"), format!("a{text}")]).collect();
+        let mut strings: Vec<String> =
+            literals.flat_map(|text| [text.into(), format!("{text}a"), format!("a{text}")]).collect();
         // Rules parse strings as these more than as anything else.
-        strings.extend(["1s", "1h", "1", "10.0.0.1", "10.0.0.0/8", "https://example.com/a", "example.com", "/"].map(Into::into));
+        strings.extend(
+            ["1s", "1h", "1", "10.0.0.1", "10.0.0.0/8", "https://example.com/a", "example.com", "/"].map(Into::into),
+        );
         let mut classes: Vec<_> = sizes.iter().map(|size| domain.within(Count { min: *size, ..Count::ANY })).collect();
         for pattern in &self.clues.patterns {
             let (mut matching, mut other) = (domain.clone(), domain.clone());
@@ -184,7 +193,8 @@ impl Mover<'_> {
             classes.extend([matching, other]);
         }
         let share = self.context.budget.left() / 32;
-        let shortest = |class: &StringDomain| self.context.budget.portion(share, || class.shortest(self.context)).ok().flatten();
+        let shortest =
+            |class: &StringDomain| self.context.budget.portion(share, || class.shortest(self.context)).ok().flatten();
         strings.extend(classes.iter().filter_map(shortest));
         Ok(strings)
     }

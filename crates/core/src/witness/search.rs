@@ -53,10 +53,11 @@ type Found<T> = Result<Option<T>, Undecided>;
 impl Search<'_> {
     pub fn from(&self, guess: Value) -> Found<Witness> {
         let rules = self.added_rules();
-        let is_transition = |rule: &&CelRule| cel::hints(rule, self.context).transition;
+        let is_transition = |rule: &&CelRule| cel::is_transition(rule, self.context) == Ok(true);
         if rules.is_empty() || rules.iter().any(|rule| rule.optional_old_self || !is_transition(rule)) {
             let half = self.context.budget.left() / if rules.iter().any(is_transition) { 2 } else { 1 };
-            if let Ok(Some(object)) = self.context.budget.portion(half, || self.climb(guess.clone(), Goal::Shown(None))) {
+            if let Ok(Some(object)) = self.context.budget.portion(half, || self.climb(guess.clone(), Goal::Shown(None)))
+            {
                 return Ok(Some(Witness { object, before: None }));
             }
         }
@@ -80,7 +81,9 @@ impl Search<'_> {
         let mut seen = HashSet::from([start.to_string()]);
         let mut open = Vec::from_iter(self.replay(start, goal)?);
         for _ in 0..MOST_ROUNDS {
-            let Some(best) = (0..open.len()).min_by_key(|index| open.get(*index).map(Candidate::distance)) else { break };
+            let Some(best) = (0..open.len()).min_by_key(|index| open.get(*index).map(Candidate::distance)) else {
+                break;
+            };
             let current = open.remove(best);
             if current.distance() == 0 {
                 return Ok(Some(current.object));
@@ -88,7 +91,9 @@ impl Search<'_> {
             for object in self.moves(&current)? {
                 let text = object.to_string();
                 self.context.budget.spend(text.len() as u64)?;
-                let Some(next) = seen.insert(text).then(|| self.replay(object, goal)).transpose()?.flatten() else { continue };
+                let Some(next) = seen.insert(text).then(|| self.replay(object, goal)).transpose()?.flatten() else {
+                    continue;
+                };
                 let is_nearer = next.distance() < current.distance();
                 // Only a CEL rule's failure is searched for. Any other consequence is in the guess, and must stay.
                 if next.is_shown || matches!(self.edit, Edit::RulesAdded(_)) {
@@ -129,11 +134,14 @@ impl Search<'_> {
             Symptom::Fault(fault) => before.is_none() || fault.freezes(),
             Symptom::Defaulted | Symptom::Undecided => false,
         };
-        Ok(symptoms(&changes, &verdicts).any(|(symptom, at)| is_proof(&symptom) && self.edit.causes(self.path, symptom, at)))
+        Ok(symptoms(&changes, &verdicts)
+            .any(|(symptom, at)| is_proof(&symptom) && self.edit.causes(self.path, symptom, at)))
     }
 
     fn moves(&self, current: &Candidate) -> Result<Vec<Value>, Undecided> {
-        let Some(Fault { at, kind }) = current.as_old.faults.last() else { return self.around_new_rules(&current.object) };
+        let Some(Fault { at, kind }) = current.as_old.faults.last() else {
+            return self.around_new_rules(&current.object);
+        };
         let Some(place) = self.old.follow(at.steps()) else { return Ok(Vec::new()) };
         let clues = match kind {
             FaultKind::Rule { text, .. } => {
@@ -143,13 +151,16 @@ impl Search<'_> {
         };
         // The fault may lie inside a default, which then has to be written out.
         let parent = at.steps().split_last().map_or(&[][..], |(_, parent)| parent);
-        let is_written = moves::find(&current.object, if *kind == FaultKind::Required { parent } else { at.steps() }).is_some();
+        let is_written =
+            moves::find(&current.object, if *kind == FaultKind::Required { parent } else { at.steps() }).is_some();
         let object = if is_written { &current.object } else { &current.as_old.object };
         moves::around(object, at.steps(), place, &clues, self.context)
     }
 
     fn added_rules(&self) -> Vec<&CelRule<'_>> {
-        let (Edit::RulesAdded(added), Some(place)) = (self.edit, self.path.segments().iter().try_fold(self.new, Place::enter)) else {
+        let (Edit::RulesAdded(added), Some(place)) =
+            (self.edit, self.path.segments().iter().try_fold(self.new, Place::enter))
+        else {
             return Vec::new();
         };
         place.node.keywords().rules.iter().filter(|rule| added.iter().any(|added| added.text == rule.rule)).collect()

@@ -65,8 +65,13 @@ fn every_crd_against_itself_is_silent() {
 
 /// Each declared path with its type, found by a plain search that shares no code with the walker.
 fn declared(schema: &Value, path: &str, found: &mut BTreeMap<String, (String, bool)>) {
-    let kind = if schema["x-kubernetes-int-or-string"] == true { "int-or-string" } else { schema["type"].as_str().unwrap_or("any") };
-    let keeps_unknown = schema["x-kubernetes-preserve-unknown-fields"] == true || schema["additionalProperties"].is_object();
+    let kind = if schema["x-kubernetes-int-or-string"] == true {
+        "int-or-string"
+    } else {
+        schema["type"].as_str().unwrap_or("any")
+    };
+    let keeps_unknown =
+        schema["x-kubernetes-preserve-unknown-fields"] == true || schema["additionalProperties"].is_object();
     found.insert(path.into(), (kind.into(), keeps_unknown));
     for (name, child) in schema["properties"].as_object().into_iter().flatten() {
         declared(child, &format!("{path}.{name}"), found);
@@ -97,14 +102,27 @@ fn no_lost_or_retyped_field_is_missed() {
         let (findings, after) = (report(pair.old, pair.new, Mode::Admission).findings, served_paths(pair.new));
         for (version, before) in served_paths(pair.old) {
             let Some(after) = after.get(&version) else { continue };
-            let is_below = |path: &str, above: &str| path.strip_prefix(above).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']));
+            let is_below = |path: &str, above: &str| {
+                path.strip_prefix(above).is_some_and(|rest| rest.is_empty() || rest.starts_with(['.', '[']))
+            };
             for (path, (was, _)) in &before {
                 let is_lost = match after.get(path).map(|(now, _)| now.as_str()) {
-                    Some(now) => now != was && now != "any" && was != "any" && ![("integer", "number"), ("integer", "int-or-string"), ("string", "int-or-string")].contains(&(was, now)),
-                    None => !after.iter().rev().find(|(above, _)| is_below(path, above)).is_some_and(|(_, (_, keeps))| *keeps),
+                    Some(now) => {
+                        now != was
+                            && now != "any"
+                            && was != "any"
+                            && ![("integer", "number"), ("integer", "int-or-string"), ("string", "int-or-string")]
+                                .contains(&(was, now))
+                    }
+                    None => !after
+                        .iter()
+                        .rev()
+                        .find(|(above, _)| is_below(path, above))
+                        .is_some_and(|(_, (_, keeps))| *keeps),
                 };
                 let is_reported = || {
-                    let losses = findings.iter().filter(|found| matches!(found.rule, Rule::FieldPruned | Rule::TypeChanged));
+                    let losses =
+                        findings.iter().filter(|found| matches!(found.rule, Rule::FieldPruned | Rule::TypeChanged));
                     let mut losses = losses.filter(|found| found.version.as_ref() == Some(&version));
                     losses.any(|found| is_below(path, &found.path.as_ref().unwrap().to_string()))
                 };
