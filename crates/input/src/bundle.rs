@@ -16,7 +16,25 @@ impl Bundle {
     pub fn read(name: &str, bytes: &[u8]) -> Result<Self, Error> {
         let mut bundle = Self::default();
         bundle.add(&Source::decode(name, bytes)?)?;
+        bundle.require_manifests(name)?;
         Ok(bundle)
+    }
+
+    /// An input without a single manifest is more likely a command that failed than a release without CRDs.
+    pub fn require_manifests(&self, name: &str) -> Result<(), Error> {
+        if self.is_empty() && self.other_kinds == 0 {
+            let cause = "no CustomResourceDefinition, nor any other Kubernetes manifest";
+            return Err(self.notes.first().cloned().unwrap_or_else(|| Error::in_file(name, cause)));
+        }
+        Ok(())
+    }
+
+    /// Adds a CRD as an API server returned it. Its findings have no source line.
+    pub fn add_live(&mut self, json: &str) -> Result<(), Error> {
+        for document in Document::parse(&Source::decode("a CRD of the cluster", json.as_bytes())?)? {
+            self.insert(Manifest::live(document)?)?;
+        }
+        Ok(())
     }
 
     pub fn add(&mut self, source: &Source) -> Result<(), Error> {
@@ -47,7 +65,8 @@ impl Bundle {
         Ok(())
     }
 
-    fn insert(&mut self, manifest: Manifest) -> Result<(), Error> {
+    /// The same CRD may come twice, but not with two definitions.
+    pub fn insert(&mut self, manifest: Manifest) -> Result<(), Error> {
         match self.crds.entry(manifest.name().to_owned()) {
             Entry::Vacant(entry) => {
                 entry.insert(manifest);

@@ -51,8 +51,21 @@ impl Document {
         self.source.locate(node.offset)
     }
 
-    pub(crate) fn error(&self, path: &[&str], cause: impl Into<String>) -> Error {
+    /// An error at the line of the member at `path`.
+    pub fn error(&self, path: &[&str], cause: impl Into<String>) -> Error {
         Error { line: Some(self.locate(path.iter().copied()).line), ..Error::in_file(self.source.name(), cause) }
+    }
+
+    /// For settings, where a key written twice would silently undo the first.
+    pub fn require_unique_keys(&self) -> Result<(), Error> {
+        let mut pending = vec![&self.root];
+        while let Some(node) = pending.pop() {
+            if let Some((key, member)) = node.members().iter().find(|(_, member)| member.repeated) {
+                return Err(self.source.error(member.offset, format!("`{key}` is written twice")));
+            }
+            pending.extend(node.members().iter().map(|(_, member)| member).chain(node.items_at(&[])));
+        }
+        Ok(())
     }
 
     /// Of manifests joined without `---` only the last would be read, and the others would go unchecked.

@@ -5,6 +5,7 @@ use crd_guard_core::quote;
 /// What is wrong with an input, and where. Also the form of a note, which does not stop a check.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub struct Error {
+    /// Empty when no one file is at fault.
     pub file: String,
     pub line: Option<usize>,
     pub cause: String,
@@ -18,10 +19,11 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&quote::text(&self.file))?;
-        if let Some(line) = self.line {
-            write!(f, ":{line}")?;
+        match (quote::text(&self.file), self.line) {
+            (file, _) if file.is_empty() => {}
+            (file, Some(line)) => write!(f, "{file}:{line}: ")?,
+            (file, None) => write!(f, "{file}: ")?,
         }
-        write!(f, ": {}", quote::brief(&self.cause, 600))
+        f.write_str(&quote::brief(&self.cause, 600))
     }
 }

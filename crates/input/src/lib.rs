@@ -6,7 +6,9 @@ mod error;
 mod manifest;
 mod node;
 mod objects;
+mod place;
 mod read;
+mod review;
 mod source;
 
 pub use bundle::Bundle;
@@ -14,5 +16,7 @@ pub use document::{Document, documents};
 pub use error::Error;
 pub use manifest::Manifest;
 pub use objects::ObjectSet;
+pub use place::{Excerpt, Place};
 pub use read::{MAX_ALIAS_BYTES, MAX_DEPTH};
+pub use review::{Action, Review, Reviewed, Stored, audit, check};
 pub use source::{Location, MAX_BYTES, Source};

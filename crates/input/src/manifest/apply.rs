@@ -3,13 +3,11 @@
 use serde_json::Value as Json;
 
 use super::Manifest;
+use crate::Error;
 use crate::node::Node;
 
 const CA_BUNDLE: [&str; 5] = ["spec", "conversion", "webhook", "clientConfig", "caBundle"];
 const PRESERVE: [&str; 2] = ["spec", "preserveUnknownFields"];
-
-/// A newline in base64, which older scaffolding leaves for an injector to replace.
-const PLACEHOLDER_CA_BUNDLE: &str = "Cg==";
 
 #[derive(PartialEq)]
 enum Author {
@@ -29,6 +27,27 @@ impl Manifest {
             self.inherit(&mut root, old);
         }
         root.json()
+    }
+
+    /// Refusals that depend on what is inherited, and that no rule reports.
+    pub(crate) fn require_applicable(&self, old: Option<&Manifest>, preserves_unknown: bool) -> Result<(), Error> {
+        let implied_name = self.implied_name();
+        if self.name() != implied_name && old.is_none_or(|old| old.implied_name() == implied_name) {
+            let cause = format!("its name must be its plural and group, {implied_name}");
+            return Err(self.refusal(&["metadata", "name"], cause));
+        }
+        let versions = self.document.root.items_at(&["spec", "versions"]);
+        match versions.iter().position(|version| version.at(&["schema", "openAPIV3Schema"]).is_none()) {
+            Some(index) if !preserves_unknown => {
+                Err(self
+                    .refusal(&["spec", "versions", &index.to_string()], "this version has no `schema.openAPIV3Schema`"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn implied_name(&self) -> String {
+        format!("{}.{}", self.document.root.text_at(&["spec", "names", "plural"]).unwrap_or_default(), self.group())
     }
 
     fn inherit(&self, root: &mut Node, old: &Manifest) {
@@ -51,10 +70,7 @@ impl Manifest {
             if old.author_of(&["spec", "conversion", "strategy"]) == Author::Other {
                 take(&["spec", "conversion"]);
             }
-        } else if self.document.root.at(&CA_BUNDLE).is_none()
-            && (old.author_of(&CA_BUNDLE) != Author::Manifest
-                || before.text_at(&CA_BUNDLE) == Some(PLACEHOLDER_CA_BUNDLE))
-        {
+        } else if self.document.root.at(&CA_BUNDLE).is_none() && old.author_of(&CA_BUNDLE) != Author::Manifest {
             take(&CA_BUNDLE);
         }
     }

@@ -11,12 +11,14 @@ use crate::{Document, Error, Location};
 const GROUP: &str = "apiextensions.k8s.io/";
 const V1: &str = "apiextensions.k8s.io/v1";
 const V1BETA1: &str = "apiextensions.k8s.io/v1beta1";
+const STORED_VERSIONS: &[&str] = &["status", "storedVersions"];
 pub(crate) const KIND: &str = "CustomResourceDefinition";
 
 #[derive(Clone, Debug)]
 pub struct Manifest {
     pub(crate) document: Document,
     legacy: bool,
+    pub(crate) live: bool,
     /// What the manifest leaves out may be inherited from the CRD that it is applied to.
     omits_preserve: bool,
     omits_conversion: bool,
@@ -53,12 +55,36 @@ impl Manifest {
         if let Some(spec) = root.get_mut("spec") {
             default_spec(spec, legacy);
         }
-        settle_status(root);
-        Ok(Self { document, legacy, omits_preserve, omits_conversion, notes })
+        // Generators write an empty status, which says nothing about any cluster.
+        if ["storedVersions", "conditions"].iter().all(|field| root.at(&["status", field]).is_none()) {
+            root.remove("status");
+        }
+        Ok(Self { document, legacy, live: false, omits_preserve, omits_conversion, notes })
+    }
+
+    pub(crate) fn live(document: Document) -> Result<Self, Error> {
+        Ok(Self { live: true, notes: Vec::new(), ..Self::new(document)? })
     }
 
     pub fn name(&self) -> &str {
         self.document.name().unwrap_or_default()
+    }
+
+    pub fn group(&self) -> &str {
+        self.document.root.text_at(&["spec", "group"]).unwrap_or_default()
+    }
+
+    pub fn kind(&self) -> &str {
+        self.document.root.text_at(&["spec", "names", "kind"]).unwrap_or_default()
+    }
+
+    pub(crate) fn lists_stored_versions(&self) -> bool {
+        self.document.root.at(STORED_VERSIONS).is_some()
+    }
+
+    pub(crate) fn storage_version(&self) -> Option<&str> {
+        let stores = |version: &&Node| version.get("storage").is_some_and(|flag| flag.value == Value::Bool(true));
+        self.document.root.items_at(&["spec", "versions"]).iter().find(stores)?.text_at(&["name"])
     }
 
     /// The CRD in apiextensions.k8s.io/v1, with the API server's defaults.
@@ -80,10 +106,17 @@ impl Manifest {
         &self.notes
     }
 
+    pub(crate) fn refusal(&self, path: &[&str], cause: impl std::fmt::Display) -> Error {
+        self.document.error(path, format!("the API server would refuse {}: {cause}", self.name()))
+    }
+
+    pub(crate) fn has_spec_of(&self, other: &Self) -> bool {
+        self.document.root.get("spec") == other.document.root.get("spec")
+    }
+
     /// Labels and annotations may differ, as when two charts ship one CRD.
     pub(crate) fn defines_the_same(&self, other: &Self) -> bool {
-        let same = |path: &[&str]| self.document.root.at(path) == other.document.root.at(path);
-        same(&["spec"]) && same(&["status", "storedVersions"])
+        self.has_spec_of(other) && self.document.root.at(STORED_VERSIONS) == other.document.root.at(STORED_VERSIONS)
     }
 }
 
@@ -126,18 +159,5 @@ fn default_spec(spec: &mut Node, legacy: bool) {
     }
     if legacy {
         spec.or_insert("preserveUnknownFields", Value::Bool(true));
-    }
-}
-
-/// Generators write an empty status, which says nothing about any cluster. One that only lists stored versions was
-/// written by someone who means an installed CRD.
-fn settle_status(root: &mut Node) {
-    if root.at(&["status", "conditions"]).is_some() {
-        return;
-    }
-    if let Some(mut status) = root.remove("status").filter(|status| status.get("storedVersions").is_some()) {
-        let established = [("type", Value::text("Established")), ("status", Value::text("True"))];
-        status.or_insert("conditions", Value::Array(vec![Node::object(status.offset, established)]));
-        root.insert("status", status);
     }
 }

@@ -42,7 +42,6 @@ fn a_ca_bundle_survives_unless_the_manifest_had_set_it() {
     let mut owns_both = owns_bundle.clone();
     owns_both["f:versions"] = json!({});
     assert!(!kept(&old));
-    assert!(kept(&old.replace("Y2E=", "Cg==")));
     assert!(kept(&live(&old, "")));
     assert!(kept(&live(&old, &managed(json!({"f:versions": {}}), owns_bundle))));
     assert!(!kept(&live(&old, &managed(owns_both, json!({})))));

@@ -68,7 +68,6 @@ fn a_generators_empty_status_is_no_status() {
     }
     let stored = parse(&manifest(&format!("{WIDGET}status: {{storedVersions: [v0, v1]}}")).json());
     assert_eq!(stored["status"]["storedVersions"], json!(["v0", "v1"]));
-    assert_eq!(stored["status"]["conditions"], json!([{"type": "Established", "status": "True"}]));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod applying;
 mod bundles;
+mod places;
 mod reading;
 
 use crd_guard_input::{Bundle, Manifest};

@@ -1,0 +1,162 @@
+//! The source line of a finding.
+
+use crd_guard_core::{Finding, Path, Rule, Segment};
+
+use crate::node::Node;
+use crate::{Location, Manifest};
+
+/// Where a finding's edit shows. A CRD that was read from a cluster has no lines.
+#[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]
+pub struct Place {
+    /// The line of the new manifest. For something removed, that of its parent.
+    pub new: Option<Excerpt>,
+    /// The line that the old manifest had in its place, if that differs.
+    pub old: Option<Excerpt>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize)]
+pub struct Excerpt {
+    #[serde(flatten)]
+    pub location: Location,
+    /// The start of the line's text, from the location on. Not escaped.
+    pub text: String,
+    /// False if this line only stands in for one that is gone.
+    pub exact: bool,
+}
+
+/// The last node on the way to a target that a manifest has.
+#[derive(Clone, Copy)]
+struct Found<'a> {
+    node: &'a Node,
+    exact: bool,
+}
+
+impl<'a> Found<'a> {
+    fn step(self, to: impl FnOnce(&'a Node) -> Option<&'a Node>) -> Self {
+        self.get().and_then(to).map_or(Self { exact: false, ..self }, |node| Self { node, exact: true })
+    }
+
+    fn key(self, key: &str) -> Self {
+        self.step(|node| node.get(key))
+    }
+
+    fn get(self) -> Option<&'a Node> {
+        self.exact.then_some(self.node)
+    }
+}
+
+impl Place {
+    /// The line to annotate.
+    pub fn primary(&self) -> Option<&Excerpt> {
+        self.new.as_ref().or(self.old.as_ref())
+    }
+
+    pub(crate) fn of(finding: &Finding, old: Option<&Manifest>, new: Option<&Manifest>) -> Self {
+        let mut after = new.map(|new| subject(finding, new, finding.version.as_deref()));
+        let mut before = old.map(|old| {
+            // Stored objects meet a new storage version unconverted, so its schema is compared with the old one's.
+            let has_version = finding.version.as_deref().is_none_or(|name| version(root(old), name).exact);
+            let moved = finding.path.is_some() && (finding.rule == Rule::StorageDropsFields || !has_version);
+            subject(finding, old, if moved { old.storage_version() } else { finding.version.as_deref() })
+        });
+        if let (Some(old), Some(new)) = (&mut before, &mut after) {
+            narrow(finding.rule, old, new);
+        }
+        let differs = before.and_then(Found::get) != after.and_then(Found::get);
+        Self {
+            new: new.zip(after).and_then(|(manifest, found)| excerpt(manifest, found)),
+            old: old.zip(before.filter(|found| found.exact && differs)).and_then(|(old, found)| excerpt(old, found)),
+        }
+    }
+}
+
+fn root(manifest: &Manifest) -> Found<'_> {
+    Found { node: &manifest.document.root, exact: true }
+}
+
+fn version<'a>(root: Found<'a>, name: &str) -> Found<'a> {
+    let named = |version: &&Node| version.text_at(&["name"]) == Some(name);
+    root.key("spec").key("versions").step(|_| root.node.items_at(&["spec", "versions"]).iter().find(named))
+}
+
+fn schema<'a>(version: Found<'a>, path: &[Segment]) -> Found<'a> {
+    path.iter().fold(version.key("schema").key("openAPIV3Schema"), |found, segment| match segment {
+        Segment::Field(name) => found.step(|node| node.at(&["properties", name])),
+        Segment::Items => found.key("items"),
+        Segment::Values => found.key("additionalProperties"),
+    })
+}
+
+/// The part of a manifest that a finding speaks of.
+fn subject<'a>(finding: &Finding, manifest: &'a Manifest, version_name: Option<&str>) -> Found<'a> {
+    let root = root(manifest);
+    match (finding.rule, version_name) {
+        (Rule::MigrationPending, _) => root.key("status").key("storedVersions"),
+        (Rule::IdentityChanged, _) => root.key("spec"),
+        (Rule::ConversionChanged, _) => root.key("spec").key("conversion"),
+        (Rule::PreserveUnknownFields | Rule::PruningEnabled | Rule::PruningOff, _) => {
+            root.key("spec").key("preserveUnknownFields")
+        }
+        (Rule::SubresourceChanged, Some(name)) => version(root, name).key("subresources"),
+        (_, Some(name)) => match finding.path.as_ref().map(Path::segments) {
+            None => version(root, name),
+            Some([parent @ .., Segment::Field(field)]) if finding.rule == Rule::RequiredAdded => {
+                let names_field = |entry: &&Node| entry.text_at(&[]) == Some(field);
+                schema(version(root, name), parent).step(|node| node.items_at(&["required"]).iter().find(names_field))
+            }
+            Some(path) => schema(version(root, name), path),
+        },
+        (_, None) => root.key("metadata").key("name"),
+    }
+}
+
+/// Moves from the subject to the first of the rule's keys that was edited.
+fn narrow<'a>(rule: Rule, old: &mut Found<'a>, new: &mut Found<'a>) {
+    let (Some(before), Some(after)) = (old.get(), new.get()) else { return };
+    let Some(key) = keys_of(rule).split(' ').find(|key| before.get(key) != after.get(key)) else {
+        *old = *new;
+        return;
+    };
+    (*old, *new) = (old.key(key), new.key(key));
+    if rule == Rule::CelTightened {
+        let rules = |node: &'a Node| node.items_at(&[key]).iter().filter_map(|entry| entry.get("rule"));
+        let only_in = |one, other| rules(one).find(|rule| rules(other).all(|known| known != *rule));
+        (*old, *new) = (old.step(|_| only_in(before, after)), new.step(|_| only_in(after, before)));
+    }
+}
+
+fn keys_of(rule: Rule) -> &'static str {
+    match rule {
+        Rule::IdentityChanged => "scope group names",
+        Rule::ConversionChanged => "strategy webhook",
+        Rule::SubresourceChanged => "status scale",
+        Rule::VersionRemoved | Rule::VersionDowngraded => "served",
+        Rule::StorageVersionChanged => "storage",
+        Rule::FieldPruned => "x-kubernetes-preserve-unknown-fields additionalProperties nullable",
+        Rule::TypeChanged | Rule::FieldTyped | Rule::StorageDropsFields => "type x-kubernetes-int-or-string",
+        Rule::CelTightened => "x-kubernetes-validations",
+        Rule::DefaultChanged => "default",
+        Rule::MergeStrategyChanged => "x-kubernetes-list-type x-kubernetes-list-map-keys x-kubernetes-map-type",
+        Rule::ValidationTightened => {
+            "enum pattern format nullable minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength \
+             maxLength minItems maxItems minProperties maxProperties allOf anyOf oneOf not"
+        }
+        _ => "",
+    }
+}
+
+fn excerpt(manifest: &Manifest, found: Found<'_>) -> Option<Excerpt> {
+    const LENGTH: usize = 100;
+    if manifest.live {
+        return None;
+    }
+    let source = &manifest.document.source;
+    // A version is known by its name, which is rarely its first key.
+    let offset = found.node.get("storage").and(found.node.get("name")).unwrap_or(found.node).offset;
+    let mut rest = source.text().get(offset..)?.chars().take_while(|letter| !matches!(letter, '\r' | '\n'));
+    let mut text: String = rest.by_ref().take(LENGTH).collect();
+    if text.chars().count() == LENGTH && rest.next().is_some() {
+        text.push_str("...");
+    }
+    Some(Excerpt { location: source.locate(offset), text: text.trim_end().to_owned(), exact: found.exact })
+}

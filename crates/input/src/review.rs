@@ -1,0 +1,160 @@
+//! Pairs the CRDs of two bundles and has the core judge each pair.
+
+use std::collections::BTreeSet;
+
+use crd_guard_core::{Change, Crd, CrdReport, Finding, Mode, ObjectStore, Objects, Report, Settings, judge};
+
+use crate::{Bundle, Error, Manifest, ObjectSet, Place};
+
+/// What is known of the objects that the old CRDs hold.
+pub enum Stored<'a> {
+    Unknown,
+    Given(&'a ObjectSet),
+    Store(&'a mut dyn ObjectStore),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    Added,
+    Changed,
+    Unchanged,
+    Removed,
+    Audited,
+    /// By the settings.
+    Excluded,
+}
+
+/// A report, and the manifests behind it.
+pub struct Review<'a> {
+    /// In order of name.
+    pub report: Report,
+    /// What was passed over, or written to no effect.
+    pub notes: Vec<Error>,
+    pairs: Vec<Pair<'a>>,
+}
+
+#[derive(Clone, Copy)]
+struct Pair<'a> {
+    action: Action,
+    old: Option<&'a Manifest>,
+    new: Option<&'a Manifest>,
+}
+
+/// One CRD of a [`Review`].
+#[derive(Clone, Copy)]
+pub struct Reviewed<'a> {
+    pub report: &'a CrdReport,
+    pair: Pair<'a>,
+}
+
+impl Reviewed<'_> {
+    pub fn action(&self) -> Action {
+        self.pair.action
+    }
+
+    pub fn place(&self, finding: &Finding) -> Place {
+        Place::of(finding, self.pair.old, self.pair.new)
+    }
+}
+
+impl<'a> Review<'a> {
+    pub fn crds(&self) -> impl Iterator<Item = Reviewed<'_>> {
+        self.report.crds.iter().zip(&self.pairs).map(|(report, &pair)| Reviewed { report, pair })
+    }
+
+    fn new(results: Vec<(CrdReport, Pair<'a>)>, old: &Bundle, new: &Bundle, settings: &Settings) -> Self {
+        let (crds, mut pairs): (Vec<_>, Vec<_>) = results.into_iter().unzip();
+        for (_, pair) in crds.iter().zip(&mut pairs).filter(|(crd, _)| settings.excludes_crd(&crd.name)) {
+            pair.action = Action::Excluded;
+        }
+        let notes = old.notes().iter().chain(new.notes()).chain(new.crds().flat_map(Manifest::notes));
+        Self { report: Report { crds }, notes: notes.cloned().collect(), pairs }
+    }
+}
+
+/// Judges applying `new` where `old` is installed. A CRD that only `old` has counts as deleted.
+pub fn check<'a>(
+    old: &'a Bundle,
+    new: &'a Bundle,
+    mut stored: Stored<'_>,
+    settings: &Settings,
+) -> Result<Review<'a>, Error> {
+    let names: BTreeSet<_> = old.crds().chain(new.crds()).map(Manifest::name).collect();
+    if names.is_empty() {
+        return Err(no_crds());
+    }
+    let results = names
+        .into_iter()
+        .filter_map(|name| check_pair(old.get(name), new.get(name), &mut stored, settings).transpose());
+    Ok(Review::new(results.collect::<Result<_, _>>()?, old, new, settings))
+}
+
+/// Lists what will block a later upgrade of each CRD.
+pub fn audit<'a>(bundle: &'a Bundle, settings: &Settings) -> Result<Review<'a>, Error> {
+    if bundle.is_empty() {
+        return Err(no_crds());
+    }
+    let results = bundle.crds().map(|manifest| {
+        let json = manifest.json();
+        let report = judge(Change::Audit(&parse(manifest, &json)?), settings, Objects::Unknown, Mode::Review);
+        Ok((report, Pair { action: Action::Audited, old: None, new: Some(manifest) }))
+    });
+    let mut review = Review::new(results.collect::<Result<_, Error>>()?, &Bundle::default(), bundle, settings);
+    let unknown = bundle.crds().filter(|manifest| !manifest.lists_stored_versions()).count();
+    if unknown > 0 {
+        let all = bundle.crds().len();
+        let cause = format!(
+            "{unknown} of {all} CRDs have no `status.storedVersions`; only a cluster shows a pending migration"
+        );
+        review.notes.push(Error::in_file("", cause));
+    }
+    Ok(review)
+}
+
+fn check_pair<'a>(
+    old: Option<&'a Manifest>,
+    new: Option<&'a Manifest>,
+    stored: &mut Stored<'_>,
+    settings: &Settings,
+) -> Result<Option<(CrdReport, Pair<'a>)>, Error> {
+    let old_json = old.map(|manifest| (manifest, manifest.json()));
+    let new_json = new.map(|manifest| (manifest, manifest.applied_json(old)));
+    let old_crd = old_json.as_ref().map(|(manifest, json)| parse(manifest, json)).transpose()?;
+    let new_crd = new_json.as_ref().map(|(manifest, json)| parse(manifest, json)).transpose()?;
+    if let Some((manifest, crd)) = new.zip(new_crd.as_ref()) {
+        manifest.require_applicable(old, crd.spec.preserve_unknown_fields)?;
+    }
+    let is_same = old.zip(new).is_some_and(|(old, new)| old.has_spec_of(new));
+    let (action, change) = match (&old_crd, &new_crd) {
+        (Some(old), Some(new)) => {
+            (if is_same { Action::Unchanged } else { Action::Changed }, Change::Update { old, new })
+        }
+        (None, Some(new)) => (Action::Added, Change::Create(new)),
+        (Some(old), None) => (Action::Removed, Change::Delete(old)),
+        (None, None) => return Ok(None),
+    };
+    let given;
+    let objects = match (stored, old) {
+        (Stored::Given(set), Some(old)) => {
+            given = set.of(old.group(), old.kind());
+            Objects::Given(&given)
+        }
+        (Stored::Store(store), Some(_)) => Objects::Store(&mut **store),
+        _ => Objects::Unknown,
+    };
+    Ok(Some((judge(change, settings, objects, Mode::Review), Pair { action, old, new })))
+}
+
+/// The core leaves a malformed CRD to the API server. Here no server follows, so silence would pass for consent.
+fn parse<'a>(manifest: &Manifest, json: &'a str) -> Result<Crd<'a>, Error> {
+    let mut crd = Crd::parse(json).map_err(|error| manifest.refusal(&["metadata", "name"], error))?;
+    crd.written_as_v1beta1 = manifest.written_as_v1beta1();
+    crd.malformed().map_or(Ok(crd), |cause| Err(manifest.refusal(&["spec", "versions"], cause)))
+}
+
+fn no_crds() -> Error {
+    Error::in_file(
+        "",
+        "found no CustomResourceDefinition; `helm template` prints a chart's crds/ only with --include-crds",
+    )
+}
