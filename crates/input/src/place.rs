@@ -104,6 +104,9 @@ fn subject<'a>(finding: &Finding, manifest: &'a Manifest, version_name: Option<&
                 let names_field = |entry: &&Node| entry.text_at(&[]) == Some(field);
                 schema(version(root, name), parent).step(|node| node.items_at(&["required"]).iter().find(names_field))
             }
+            Some(path) if finding.rule == Rule::DefaultsWithoutPruning => {
+                schema(version(root, name), path).key("default")
+            }
             Some(path) => schema(version(root, name), path),
         },
         (_, None) => root.key("metadata").key("name"),

@@ -1,0 +1,99 @@
+//! Files, folders and standard input.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, ensure};
+use crd_guard_input::{Bundle, MAX_BYTES, ObjectSet, Source};
+use walkdir::WalkDir;
+
+pub const STDIN: &str = "-";
+pub const STDIN_NAME: &str = "<stdin>";
+
+pub fn bundle(paths: &[PathBuf]) -> Result<Bundle> {
+    let mut bundle = Bundle::default();
+    for path in paths {
+        if is_folder(path) {
+            for file in manifests_in(path)? {
+                bundle.add_found(&read(&file)?)?;
+            }
+        } else {
+            bundle.add(&read(path)?)?;
+        }
+    }
+    let names: Vec<_> = paths.iter().map(|path| name_of(path)).collect();
+    bundle.require_manifests(&names.join(", "))?;
+    Ok(bundle)
+}
+
+pub fn objects(paths: &[PathBuf]) -> Result<ObjectSet> {
+    let mut objects = ObjectSet::default();
+    for path in paths {
+        let files = if is_folder(path) { manifests_in(path)? } else { vec![path.clone()] };
+        ensure!(!files.is_empty(), "{}: no .yaml, .yml or .json file to take objects from", path.display());
+        for file in files {
+            objects.add(&read(&file)?)?;
+        }
+    }
+    Ok(objects)
+}
+
+pub fn read(path: &Path) -> Result<Source> {
+    let name = name_of(path);
+    if path == STDIN {
+        return decode(&name, io::stdin().lock());
+    }
+    decode(&name, File::open(path).with_context(|| name.clone())?)
+}
+
+/// Stops at the size limit, however much the reader holds or expands to.
+pub fn decode<'a>(name: &str, reader: impl Read + 'a) -> Result<Source> {
+    let reader: Box<dyn Read + 'a> =
+        if name.ends_with(".gz") { Box::new(flate2::read::MultiGzDecoder::new(reader)) } else { Box::new(reader) };
+    let mut bytes = Vec::new();
+    reader.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes).with_context(|| name.to_owned())?;
+    Ok(Source::decode(name, &bytes)?)
+}
+
+/// Without a leading `./`, which code hosts would not match to a file of the repository.
+pub fn name_of(path: &Path) -> String {
+    if path == STDIN {
+        return STDIN_NAME.to_owned();
+    }
+    path.strip_prefix(".").ok().filter(|rest| *rest != "").unwrap_or(path).display().to_string()
+}
+
+pub fn looks_like_manifest(path: &Path) -> bool {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+    let name = name.strip_suffix(".gz").unwrap_or(&name);
+    [".yaml", ".yml", ".json"].iter().any(|ending| name.ends_with(ending))
+}
+
+/// Standard input can be read only once, and a second reader would take it for empty.
+pub fn ensure_stdin_once<'a>(paths: impl IntoIterator<Item = &'a PathBuf>) -> Result<()> {
+    ensure!(paths.into_iter().filter(|path| *path == STDIN).count() <= 1, "only one input can be `-`");
+    Ok(())
+}
+
+fn is_folder(path: &Path) -> bool {
+    path != STDIN && path.is_dir()
+}
+
+fn manifests_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let is_visible =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let mut files = Vec::new();
+    for entry in WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_visible) {
+        match entry {
+            Ok(entry) if entry.file_type().is_file() && looks_like_manifest(entry.path()) => {
+                files.push(entry.into_path())
+            }
+            Ok(_) => {}
+            // Everything behind a link to an ancestor is read anyway.
+            Err(error) if error.loop_ancestor().is_some() => {}
+            Err(error) => anyhow::bail!("{error}"),
+        }
+    }
+    Ok(files)
+}

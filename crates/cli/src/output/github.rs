@@ -1,0 +1,39 @@
+//! Workflow commands, which GitHub Actions shows on the lines of a pull request.
+
+use std::fmt::{self, Write};
+
+use crd_guard_core::Level;
+
+use super::Basis;
+use super::fold::Section;
+use super::summary::Summary;
+
+pub fn render(sections: &[Section<'_>], summary: &Summary, basis: &Basis) -> Result<String, fmt::Error> {
+    let mut out = String::new();
+    for section in sections {
+        for entry in &section.entries {
+            let finding = entry.finding;
+            write!(out, "::{} ", if finding.level == Level::Deny { "error" } else { "warning" })?;
+            if let Some(location) = entry.place.primary().map(|excerpt| &excerpt.location)
+                && let Some(path) = basis.path_of(location)
+            {
+                write!(out, "file={},line={},", property(path), location.line)?;
+            }
+            let mut message = finding.message();
+            entry.details.iter().try_for_each(|(label, text)| write!(message, "\n{label}: {text}"))?;
+            write!(message, "\nfix: {}", entry.remedy)?;
+            let title = format!("[{}] {}", finding.rule.id(), section.name);
+            writeln!(out, "title={}::{}", property(&title), data(&message))?;
+        }
+    }
+    writeln!(out, "{}: {}.", summary.headline, summary.counts)?;
+    Ok(out)
+}
+
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\r', "%0D").replace('\n', "%0A")
+}
+
+fn property(text: &str) -> String {
+    data(text).replace(':', "%3A").replace(',', "%2C")
+}
