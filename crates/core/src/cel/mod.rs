@@ -18,7 +18,8 @@ use std::rc::Rc;
 use expr::{Expr, OLD_SELF};
 pub use hints::{Hints, hints};
 use interpret::Interpreter;
-pub use proof::{FreezeRisk, Tightened, tightened};
+pub use proof::FreezeRisk;
+pub(crate) use proof::tightened;
 use serde_json::Value;
 use value::{Stop, Val};
 

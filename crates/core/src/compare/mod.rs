@@ -218,7 +218,7 @@ impl Walker<'_> {
     }
 
     fn rules(&mut self, old: Place, new: Place, trail: &Trail) -> Done {
-        let judge = || cel::tightened(old.node, new.node, new.is_resource(), self.context);
+        let judge = || cel::tightened(old, new, self.context);
         let mut added = Vec::new();
         for tightened in self.context.budget.portion(QUESTION_STEPS, judge) {
             let Some(rule) = new.node.keywords().rules.get(tightened.index) else { continue };

@@ -1,4 +1,6 @@
 //! The string formats that the API server checks (as of Kubernetes 1.34), quirks included.
+//!
+//! `k8s-short-name` and `k8s-long-name` are left out: 1.34 knows them, but does not yet enforce them.
 
 mod codes;
 mod email;
@@ -77,7 +79,7 @@ fn is_hex(text: &str) -> bool {
     text.bytes().all(|b| b.is_ascii_hexdigit())
 }
 
-static DEFINITIONS: [Definition; 26] = [
+static DEFINITIONS: [Definition; 24] = [
     Definition {
         name: "date-time",
         accepts: time::is_date_time,
@@ -222,26 +224,6 @@ static DEFINITIONS: [Definition; 26] = [
             "123e4567e89b52d3a456426614174000",
             "123e4567-e89b-52d3-a456-426614174000",
             "123E4567-E89B-52D3-A456-426614174000",
-        ],
-    },
-    Definition {
-        name: "k8s-short-name",
-        accepts: network::is_short_name,
-        shape: Some(r"^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$"),
-        within: &["k8s-long-name"],
-        samples: &["a", "0", "a-0", "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa"],
-    },
-    Definition {
-        name: "k8s-long-name",
-        accepts: network::is_long_name,
-        shape: Some(r"^[a-z0-9]([-.a-z0-9]{0,251}[a-z0-9])?$"),
-        within: &[],
-        samples: &[
-            "a",
-            "0",
-            "a.b",
-            "a-0.example.com",
-            "aaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaaa",
         ],
     },
     Definition {

@@ -52,17 +52,3 @@ pub(super) fn is_hostname(text: &str) -> bool {
                 .is_some_and(|rest| rest.strip_prefix('-').unwrap_or(rest).chars().all(is_plain)),
         }
 }
-
-/// An RFC 1123 label in lower case, of any length.
-fn is_lowercase_label(text: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(|c| c == '-' || is_plain(c))
-}
-
-pub(super) fn is_short_name(text: &str) -> bool {
-    text.len() <= 63 && is_lowercase_label(text)
-}
-
-pub(super) fn is_long_name(text: &str) -> bool {
-    text.len() <= 253 && text.split('.').all(is_lowercase_label)
-}

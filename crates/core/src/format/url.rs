@@ -99,6 +99,8 @@ fn is_port(text: &str) -> bool {
 }
 
 fn parse_host(host: &str) -> Option<String> {
+    // Go drops whatever comes before a bracket.
+    let host = host.get(host.rfind('[').unwrap_or(0)..)?;
     let (mut escapes_limited, port) = match host.strip_prefix('[') {
         Some(rest) => {
             let (literal, port) = rest.rsplit_once(']')?;

@@ -41,12 +41,12 @@ fn accepts(name: &str, text: &str) -> bool {
         return stem.map_or_else(|| accepts(whole, text), |stem| accepts(whole, &format!("{stem}a")));
     }
     match name {
-        "dns1123Label" => accepts("k8s-short-name", text),
-        "dns1123Subdomain" => accepts("k8s-long-name", text),
-        "dns1035Label" => accepts("k8s-short-name", text) && text.starts_with(|c: char| c.is_ascii_lowercase()),
+        "dns1123Label" => is_dns_label(text),
+        "dns1123Subdomain" => is_subdomain(text),
+        "dns1035Label" => is_dns_label(text) && text.starts_with(|c: char| c.is_ascii_lowercase()),
         "labelValue" => text.is_empty() || is_label(text),
         "qualifiedName" => match text.split_once('/') {
-            Some((prefix, name)) => accepts("k8s-long-name", prefix) && is_label(name),
+            Some((prefix, name)) => is_subdomain(prefix) && is_label(name),
             None => is_label(text),
         },
         _ => Format::named(name).is_some_and(|format| format.accepts(text)),
@@ -59,4 +59,18 @@ fn is_label(text: &str) -> bool {
         && text.starts_with(is_plain)
         && text.ends_with(is_plain)
         && text.chars().all(|c| is_plain(c) || "-_.".contains(c))
+}
+
+/// An RFC 1123 label in lower case, of any length.
+fn is_lowercase_label(text: &str) -> bool {
+    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
+    text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(|c| c == '-' || is_plain(c))
+}
+
+fn is_dns_label(text: &str) -> bool {
+    text.len() <= 63 && is_lowercase_label(text)
+}
+
+fn is_subdomain(text: &str) -> bool {
+    text.len() <= 253 && text.split('.').all(is_lowercase_label)
 }

@@ -37,7 +37,7 @@ impl Terms<'_> {
                 term.args.last().is_some_and(|&arg| self.is_whole(arg))
             }
             Form::If => term.args.last().is_some_and(|&arg| self.is_whole(arg)),
-            _ => term.place.kind() == Some(Kind::Int) && !term.place.nullable,
+            _ => term.origin.kind() == Some(Kind::Int) && !term.origin.nullable,
         }
     }
 
@@ -56,7 +56,7 @@ impl Terms<'_> {
                 let (a, b) = (self.bounds(then), self.bounds(otherwise));
                 Bounds { low: a.low.min(b.low), high: a.high.max(b.high) }
             }
-            _ => term.place.old.filter(|old| matches!(Kind::of(old), Kind::Int | Kind::Double)).map_or(
+            _ => term.origin.old.filter(|old| matches!(Kind::of(old), Kind::Int | Kind::Double)).map_or(
                 UNBOUNDED,
                 |old| {
                     let keywords = old.keywords();
@@ -72,7 +72,7 @@ impl Terms<'_> {
     pub(super) fn size_bounds(&self, id: Id) -> Bounds {
         let term = self.get(id);
         let any = Bounds { low: 0.0, ..UNBOUNDED };
-        let count = match (&term.form, term.args.as_slice(), term.place.old.map(|old| (Kind::of(old), old.keywords())))
+        let count = match (&term.form, term.args.as_slice(), term.origin.old.map(|old| (Kind::of(old), old.keywords())))
         {
             (Form::Loop(Loop::Collect), &[range, ..], _) => return Bounds { low: 0.0, ..self.size_bounds(range) },
             (Form::Call(Function::Split), &[_, separator], _) => {

@@ -299,7 +299,7 @@ impl<'t, 'a> Encoder<'t, 'a> {
 
     /// A part of the value, if it is there, meets the old rules and junctors of its own schema.
     fn schema_facts(&mut self, id: Id) -> Encoded {
-        let Some(old) = self.terms.get(id).place.old else { return Ok(Gate::TRUE) };
+        let Some(old) = self.terms.get(id).origin.old else { return Ok(Gate::TRUE) };
         let mut facts = if Kind::of(old) == Kind::Object { self.terms.junctors(old, id, 0)? } else { Vec::new() };
         for rule in &old.keywords().rules {
             if is_transition(rule, self.terms.context) == Ok(false) {

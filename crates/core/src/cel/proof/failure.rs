@@ -36,13 +36,13 @@ impl Terms<'_> {
     /// The type check cannot rule out a null, nor the wrong half of an int-or-string.
     fn operand(&mut self, function: Function, operand: Id, args: &[Id]) -> Made {
         use Function::*;
-        let place = self.get(operand).place;
+        let origin = self.get(operand).origin;
         let mut conditions = Vec::new();
-        if place.nullable {
+        if origin.nullable {
             let is_null = self.make(Form::OneOf([Constant::Null].into()), &[operand])?;
             conditions.push(self.not(is_null)?);
         }
-        if place.kind() == Some(Kind::IntOrText) && !matches!(function, ToText | ToInt | ToDouble | ToUint) {
+        if origin.kind() == Some(Kind::IntOrText) && !matches!(function, ToText | ToInt | ToDouble | ToUint) {
             let kind = self.call(TypeOf, &[operand])?;
             let is_text = self.make(Form::OneOf([Constant::Type("string")].into()), &[kind])?;
             conditions.push(match function {

@@ -38,8 +38,8 @@ impl Terms<'_> {
     fn branch(&mut self, node: &Node, object: Id, depth: usize) -> Result<Option<Id>, Undecided> {
         self.context.budget.spend(8 + node.properties.len() as u64)?;
         // A null meets `required`, but fails `has`.
-        let place = self.get(object).place;
-        let never_null = |name: &str| place.field(name).old.is_some_and(|field| !field.nullable);
+        let origin = self.get(object).origin;
+        let never_null = |name: &str| origin.field(name).old.is_some_and(|field| !field.nullable);
         if depth > MAX_NESTING || !is_about_presence(node) || !node.required.iter().all(|name| never_null(name)) {
             return Ok(None);
         }

@@ -90,11 +90,11 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn typed(&mut self, place: Id) -> Made {
-        if self.side == Side::New && self.terms.get(place).place.is_retyped() {
-            return self.terms.make(Form::Retyped, &[place]);
+    fn typed(&mut self, origin: Id) -> Made {
+        if self.side == Side::New && self.terms.get(origin).origin.is_retyped() {
+            return self.terms.make(Form::Retyped, &[origin]);
         }
-        Ok(place)
+        Ok(origin)
     }
 
     /// Whether an optional is present, and its value.
@@ -141,14 +141,14 @@ impl Lowering<'_, '_> {
         let has = self.terms.make(Form::Has(Rc::clone(name)), &[parent])?;
         let value = self.terms.make(Form::Field(Rc::clone(name)), &[parent])?;
         let value = self.typed(value)?;
-        let place = self.terms.get(parent).place;
-        if self.side == Side::Old || place.new_default(name).is_none() {
+        let origin = self.terms.get(parent).origin;
+        if self.side == Side::Old || origin.new_default(name).is_none() {
             return Ok([has, value]);
         }
         let default = self.terms.make(Form::Default(Rc::clone(name)), &[parent])?;
         let (always, value) = (self.terms.defined(parent)?, self.terms.make(Form::If, &[has, value, default])?);
         // A null is not defaulted, and counts as absent.
-        if place.nullable || place.field(name).new.is_some_and(|new| new.nullable) && place.has(name).is_none() {
+        if origin.nullable || origin.field(name).new.is_some_and(|new| new.nullable) && origin.has(name).is_none() {
             let not_null = self.terms.make(Form::Succeeds(None), &[default, has])?;
             let present = self.terms.or(&[has, not_null])?;
             return Ok([present, self.terms.make(Form::If, &[present, value, ERROR])?]);

@@ -10,7 +10,7 @@ mod encode;
 mod failure;
 mod junctors;
 mod lower;
-mod place;
+mod origin;
 mod simplify;
 mod solver;
 mod term;
@@ -20,17 +20,18 @@ use std::collections::BTreeSet;
 
 use encode::{Claim, is_possible};
 use lower::{Side, Write};
+use origin::Origin;
 use term::{Form, Id, Terms};
 
 use crate::budget::Undecided;
 use crate::context::Context;
-use crate::schema::{CelRule, Node};
+use crate::schema::{CelRule, Place};
 
 const PROOF_STEPS: u64 = 1_000_000;
 
 /// A rule of the new schema that may reject what was valid.
 #[derive(Debug, PartialEq, Eq)]
-pub struct Tightened {
+pub(crate) struct Tightened {
     /// Into the new node's rules.
     pub index: usize,
     pub verdict: Result<Option<FreezeRisk>, Undecided>,
@@ -48,14 +49,13 @@ pub enum FreezeRisk {
 }
 
 /// The rules of `new` that may reject a value that `old` accepted.
-pub fn tightened(old: &Node, new: &Node, resource_root: bool, context: &Context) -> Vec<Tightened> {
-    let (old_rules, new_rules) = (&old.keywords().rules, &new.keywords().rules);
+pub(crate) fn tightened(old: Place, new: Place, context: &Context) -> Vec<Tightened> {
+    let (old_rules, new_rules) = (&old.node.keywords().rules, &new.node.keywords().rules);
     if old_rules == new_rules {
         return Vec::new();
     }
     let kept: BTreeSet<_> = old_rules.iter().map(|rule| (&rule.rule, rule.optional_old_self)).collect();
-    let mut proof = Proof { terms: Terms::new(old, new, resource_root, context), old_rules };
-    let at_root = resource_root && !new.embedded_resource;
+    let mut proof = Proof { terms: Terms::new(Origin::root(old, new), context), old_rules };
 
     let mut found = Vec::new();
     for (index, rule) in new_rules.iter().enumerate() {
@@ -64,7 +64,7 @@ pub fn tightened(old: &Node, new: &Node, resource_root: bool, context: &Context)
         }
         let verdict = context
             .budget
-            .portion(PROOF_STEPS, || proof.can_reject(rule)?.then(|| proof.freeze_risk(rule, at_root)).transpose());
+            .portion(PROOF_STEPS, || proof.can_reject(rule)?.then(|| proof.freeze_risk(rule, new.is_root)).transpose());
         found.extend(verdict.transpose().map(|verdict| Tightened { index, verdict }));
     }
     found

@@ -39,8 +39,8 @@ impl Terms<'_> {
             (Form::Not, [FALSE]) => TRUE,
             (Form::Not, _) if first.form == Form::Not => return Ok(first.args.first().copied()),
             (Form::Defined, _) if first.total => TRUE,
-            (Form::Has(name), &[parent]) if let Some(known) = first.place.has(name) => self.known(parent, known)?,
-            (Form::Field(name), _) if first.place.has(name) == Some(false) => ERROR,
+            (Form::Has(name), &[parent]) if let Some(known) = first.origin.has(name) => self.known(parent, known)?,
+            (Form::Field(name), _) if first.origin.has(name) == Some(false) => ERROR,
             (Form::Field(_) | Form::Default(_), &[parent]) => return self.default_value(form, parent),
             (Form::Equal, &[a, b]) => self.equality(a, b)?,
             (Form::Less, &[a, b]) if a == b => self.known(a, false)?,
@@ -154,9 +154,11 @@ impl Terms<'_> {
     }
 
     fn default_value(&mut self, form: &Form, parent: Id) -> Simpler {
-        let place = self.place(form, &[parent]);
-        let value =
-            place.literal.zip(place.new).and_then(|(value, node)| Val::stored(value, node, false).ok()?.to_constant());
+        let origin = self.origin(form, &[parent]);
+        let value = origin
+            .literal
+            .zip(origin.new)
+            .and_then(|(value, node)| Val::stored(value, node, false).ok()?.to_constant());
         let Some(constant) = value else { return Ok(None) };
         let constant = self.constant(constant)?;
         self.after(parent, constant).map(Some)
@@ -164,7 +166,7 @@ impl Terms<'_> {
 
     fn equality(&mut self, a: Id, b: Id) -> Made {
         let (left, right) = (self.get(a), self.get(b));
-        let list_type = |term: &Term| term.place.new.map_or(ListType::Atomic, |node| node.list_type);
+        let list_type = |term: &Term| term.origin.new.map_or(ListType::Atomic, |node| node.list_type);
         match ((&left.form, left.args.as_slice()), (&right.form, right.args.as_slice())) {
             _ if a == b => self.defined(a),
             (_, (Form::Constant(constant), _)) => self.make(Form::OneOf([constant.clone()].into()), &[a]),
@@ -185,13 +187,13 @@ impl Terms<'_> {
     }
 
     fn is_boolean(&self, id: Id) -> bool {
-        self.kind(id) == Some(Kind::Bool) && !self.get(id).place.nullable
+        self.kind(id) == Some(Kind::Bool) && !self.get(id).origin.nullable
     }
 
     fn membership(&mut self, value: Id, values: &Rc<[Constant]>) -> Simpler {
         let term = self.get(value);
         let is_type_of_int_or_text = term.form == Form::Call(Function::TypeOf)
-            && term.args.iter().all(|&arg| self.kind(arg) == Some(Kind::IntOrText) && !self.get(arg).place.nullable);
+            && term.args.iter().all(|&arg| self.kind(arg) == Some(Kind::IntOrText) && !self.get(arg).origin.nullable);
         Ok(Some(match (&term.form, &**values) {
             (_, []) => self.known(value, false)?,
             (Form::Constant(constant), _) => {
@@ -209,7 +211,7 @@ impl Terms<'_> {
             }
             _ => {
                 let choices = term
-                    .place
+                    .origin
                     .old
                     .filter(|old| Kind::of(old) == Kind::Text)
                     .and_then(|old| old.keywords().choices.as_ref());
@@ -245,7 +247,7 @@ impl Terms<'_> {
     }
 
     fn size(&mut self, id: Id, list: &Term) -> Simpler {
-        Ok(Some(match (&list.form, list.args.as_slice(), list.place.literal) {
+        Ok(Some(match (&list.form, list.args.as_slice(), list.origin.literal) {
             (.., Some(Value::Array(items))) => {
                 let size = self.constant(Constant::Int(items.len() as i64))?;
                 self.after(id, size)?
@@ -295,7 +297,7 @@ impl Terms<'_> {
     /// Whether the condition compares each item of a set or keyed list with one of its own items, by all that
     /// identifies them.
     fn selects_one(&mut self, range: Id, key: Id, condition: Id) -> Result<bool, Undecided> {
-        let Some(list) = self.get(range).place.old.filter(|old| old.list_type != ListType::Atomic) else {
+        let Some(list) = self.get(range).origin.old.filter(|old| old.list_type != ListType::Atomic) else {
             return Ok(false);
         };
         let Form::Key(depth) = self.get(key).form else { return Ok(false) };
@@ -314,7 +316,7 @@ impl Terms<'_> {
                 self.make(Form::And, &same)?
             };
             let identity_is_exact = |name: &Cow<str>| {
-                let item = self.get(item).place;
+                let item = self.get(item).origin;
                 item.has(name) == Some(true)
                     && matches!(item.field(name).kind(), Some(Kind::Text | Kind::Int | Kind::IntOrText))
             };

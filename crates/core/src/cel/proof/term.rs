@@ -3,12 +3,11 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::place::Place;
+use super::origin::Origin;
 use crate::budget::Undecided;
 use crate::cel::expr::{Constant, Function, Loop};
 use crate::cel::typing::Kind;
 use crate::context::Context;
-use crate::schema::Node;
 
 /// Everything that walks a term recurses.
 const MAX_DEPTH: usize = 96;
@@ -43,7 +42,7 @@ pub(super) enum Form {
     Has(Rc<str>),
     /// (parent): what the new schema fills in for that field.
     Default(Rc<str>),
-    /// (place): its value under a new type.
+    /// (part): its value under a new type.
     Retyped,
     /// (value): true, unless the value is an error.
     Defined,
@@ -76,7 +75,7 @@ pub(super) enum Form {
 pub(super) struct Term<'a> {
     pub form: Form,
     pub args: Vec<Id>,
-    pub place: Place<'a>,
+    pub origin: Origin<'a>,
     /// What must be true, beyond its arguments having values, for it to have one.
     pub precondition: Id,
     /// Known never to be an error.
@@ -86,21 +85,21 @@ pub(super) struct Term<'a> {
 
 pub(super) struct Terms<'a> {
     pub context: &'a Context,
-    pub(super) root: Place<'a>,
+    pub(super) root: Origin<'a>,
     terms: Vec<Rc<Term<'a>>>,
     error: Rc<Term<'a>>,
     ids: BTreeMap<(Vec<Id>, Form), Id>,
 }
 
 impl<'a> Terms<'a> {
-    pub(super) fn new(old: &'a Node<'a>, new: &'a Node<'a>, resource_root: bool, context: &'a Context) -> Self {
+    pub(super) fn new(root: Origin<'a>, context: &'a Context) -> Self {
         let leaf = |form, total| {
-            Rc::new(Term { form, args: Vec::new(), place: Place::default(), precondition: TRUE, total, depth: 0 })
+            Rc::new(Term { form, args: Vec::new(), origin: Origin::default(), precondition: TRUE, total, depth: 0 })
         };
         let booleans = [false, true].map(|value| Form::Constant(Constant::Bool(value)));
         Self {
             context,
-            root: Place::root(old, new, resource_root),
+            root,
             terms: booleans.iter().map(|form| leaf(form.clone(), true)).collect(),
             error: leaf(Form::Error, false),
             ids: booleans.into_iter().map(|form| (Vec::new(), form)).zip([FALSE, TRUE]).collect(),
@@ -135,7 +134,7 @@ impl<'a> Terms<'a> {
             return Err(Undecided::Unsupported("a CEL rule that is nested too deeply".into()));
         }
         self.context.budget.spend(24)?;
-        let (place, precondition) = (self.place(&form, &args), self.precondition(&form, &args)?);
+        let (origin, precondition) = (self.origin(&form, &args), self.precondition(&form, &args)?);
         // A loop's key stands for an element that exists, and so says nothing of the range.
         let needed = match form {
             Form::Key(_) | Form::Witness(..) => 0,
@@ -143,7 +142,7 @@ impl<'a> Terms<'a> {
             _ => args.len(),
         };
         let total = precondition == TRUE && args.iter().take(needed).all(|&arg| self.get(arg).total);
-        self.terms.push(Rc::new(Term { form, args, place, precondition, total, depth }));
+        self.terms.push(Rc::new(Term { form, args, origin, precondition, total, depth }));
         Ok(*self.ids.entry(key).or_insert(self.terms.len() - 1))
     }
 
@@ -199,7 +198,7 @@ impl<'a> Terms<'a> {
             | Form::Updating => Some(Kind::Bool),
             Form::Equal | Form::Less | Form::OneOf(_) | Form::Matches(_) | Form::Loop(Loop::All) => Some(Kind::Bool),
             Form::If => term.args.get(1).and_then(|&then| self.kind(then)).filter(|&kind| kind == Kind::Bool),
-            _ => term.place.kind(),
+            _ => term.origin.kind(),
         }
     }
 

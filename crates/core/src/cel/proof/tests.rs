@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::cel::tests::{NESTINGS, on_small_stack};
 use crate::cel::{Outcome, evaluate};
+use crate::schema::Node;
 
 const REQUEST_STEPS: u64 = 12_000_000;
 
@@ -55,9 +56,16 @@ fn with_rules(mut schema: Value, rules: &str) -> String {
 
 type Verdicts = Vec<Result<Option<FreezeRisk>, Undecided>>;
 
+fn place<'a>(node: &'a Node<'a>, is_root: bool, pruning_off: bool) -> Place<'a> {
+    let mut place = Place::root(node, pruning_off);
+    place.is_root = is_root;
+    place
+}
+
 fn verdicts(old: &str, new: &str, root: bool) -> Verdicts {
     let (old, new) = (Node::parse(old).unwrap(), Node::parse(new).unwrap());
-    tightened(&old, &new, root, &Context::new(REQUEST_STEPS)).into_iter().map(|found| found.verdict).collect()
+    let [old, new] = [&old, &new].map(|node| place(node, root, false));
+    tightened(old, new, &Context::new(REQUEST_STEPS)).into_iter().map(|found| found.verdict).collect()
 }
 
 fn change(old: &str, new: &str) -> Verdicts {
@@ -185,6 +193,14 @@ fn a_rule_on_the_whole_object_freezes_unless_it_allows_what_is_unchanged() {
 fn a_new_type_voids_what_the_old_rule_said() {
     let (old, new) = (json!({"type": "string"}), json!({"type": "string", "format": "duration"}));
     assert_eq!(verdicts(&with_rules(old, "self == oldSelf"), &with_rules(new, "oldSelf == self"), false), [Ok(None)]);
+}
+
+#[test]
+fn without_pruning_an_old_object_may_hold_a_new_field() {
+    let (old, new) = (with_rules(old_schema(), ""), with_rules(new_schema(), "!has(self.child) || !has(self.added)"));
+    let (old, new) = (Node::parse(&old).unwrap(), Node::parse(&new).unwrap());
+    let found = |off| tightened(place(&old, false, off), place(&new, false, off), &Context::new(REQUEST_STEPS)).len();
+    assert_eq!([false, true].map(found), [0, 1]);
 }
 
 #[test]

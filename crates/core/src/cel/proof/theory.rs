@@ -69,7 +69,7 @@ impl<'t, 'a> Theory<'t, 'a> {
 
     fn has_value(&self, subject: Id, choices: &[Choice]) -> Result<bool, Undecided> {
         let (terms, budget) = (self.terms, &self.terms.context.budget);
-        let old = terms.get(subject).place.old;
+        let old = terms.get(subject).origin.old;
         let mut value = Domain::new(terms.bounds(subject), terms.is_whole(subject), old.and_then(enumerated));
         let mut size = Domain::new(terms.size_bounds(subject), true, None);
         let mut query = StringQuery::default();

@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::term::{Form, Id, Terms};
 use crate::cel::expr::Function;
 use crate::cel::typing::{Kind, member};
-use crate::schema::{Additional, Node};
+use crate::schema::{Additional, Node, Place, RESOURCE_FIELDS};
 
 #[derive(Clone, Copy, Default)]
-pub(super) struct Place<'a> {
+pub(super) struct Origin<'a> {
     /// The schema that the value is known to meet.
     pub old: Option<&'a Node<'a>>,
     pub new: Option<&'a Node<'a>>,
@@ -21,13 +21,26 @@ pub(super) struct Place<'a> {
     implied: &'static [&'static str],
     /// The items of a list that preserves unknown fields do so too.
     in_preserving_list: bool,
+    /// The old CRD's `spec.preserveUnknownFields`.
+    pruning_off: bool,
 }
 
-impl<'a> Place<'a> {
-    pub(super) fn root(old: &'a Node<'a>, new: &'a Node<'a>, resource_root: bool) -> Self {
-        let implied: &[&str] =
-            if resource_root && !old.embedded_resource { &["apiVersion", "kind", "metadata"] } else { &[] };
-        Self { old: Some(old), new: Some(new), resource_root, implied, ..Self::default() }
+impl<'a> Origin<'a> {
+    pub(super) fn root(old: Place<'a>, new: Place<'a>) -> Self {
+        Self {
+            old: Some(old.node),
+            new: Some(new.node),
+            resource_root: old.is_root,
+            implied: if old.is_root { &RESOURCE_FIELDS } else { &[] },
+            in_preserving_list: old.marked,
+            pruning_off: old.pruning_off,
+            ..Self::default()
+        }
+    }
+
+    fn child(&self, pick: impl Fn(&'a Node<'a>) -> Option<&'a Node<'a>>) -> Self {
+        let (old, new) = (self.old.and_then(&pick), self.new.and_then(&pick));
+        Self { old, new, pruning_off: self.pruning_off, ..Self::default() }
     }
 
     pub(super) fn kind(&self) -> Option<Kind> {
@@ -41,16 +54,14 @@ impl<'a> Place<'a> {
     }
 
     pub(super) fn field(&self, name: &str) -> Self {
-        let child = |parent: Option<&'a Node<'a>>| member(parent?, self.resource_root, name);
         let implied: &[&str] = if self.implied.contains(&name) && name == "metadata" { &["name"] } else { &[] };
-        let place = Self { old: child(self.old), new: child(self.new), implied, ..Self::default() };
-        if self.kind() == Some(Kind::Map) { place.allowing_null() } else { place }
+        let origin = Self { implied, ..self.child(|node| member(node, self.resource_root, name)) };
+        if self.kind() == Some(Kind::Map) { origin.allowing_null() } else { origin }
     }
 
     fn element(&self) -> Self {
-        let child = |parent: Option<&'a Node<'a>>| parent.and_then(|node| node.items.as_deref().or(node.values()));
         let in_preserving_list = self.kind() == Some(Kind::List) && self.preserves_unknown();
-        Self { old: child(self.old), new: child(self.new), in_preserving_list, ..Self::default() }.allowing_null()
+        Self { in_preserving_list, ..self.child(|node| node.items.as_deref().or(node.values())) }.allowing_null()
     }
 
     /// A null meets none of its schema's other keywords.
@@ -73,7 +84,7 @@ impl<'a> Place<'a> {
             return Some(true);
         }
         match member(old, self.resource_root, name) {
-            None => (!self.preserves_unknown()).then_some(false),
+            None => (!self.preserves_unknown() && !self.pruning_off).then_some(false),
             Some(child) => {
                 let defaulted =
                     old.property(name).is_some_and(Node::has_default) && field.new.is_none_or(Node::has_default);
@@ -91,19 +102,19 @@ impl<'a> Place<'a> {
 }
 
 impl<'a> Terms<'a> {
-    pub(super) fn place(&self, form: &Form, args: &[Id]) -> Place<'a> {
-        let parent = args.first().map(|&parent| self.get(parent).place).unwrap_or_default();
+    pub(super) fn origin(&self, form: &Form, args: &[Id]) -> Origin<'a> {
+        let parent = args.first().map(|&parent| self.get(parent).origin).unwrap_or_default();
         match form {
             Form::Subject | Form::Previous => self.root,
             Form::Field(name) => {
-                Place { literal: parent.literal.and_then(|value| value.get(&**name)), ..parent.field(name) }
+                Origin { literal: parent.literal.and_then(|value| value.get(&**name)), ..parent.field(name) }
             }
             Form::Default(name) => {
-                Place { new: parent.field(name).new, literal: parent.new_default(name), ..Place::default() }
+                Origin { new: parent.field(name).new, literal: parent.new_default(name), ..Origin::default() }
             }
-            Form::Retyped => Place { old: None, ..parent },
+            Form::Retyped => Origin { old: None, ..parent },
             Form::Call(Function::Index) => parent.element(),
-            _ => Place::default(),
+            _ => Origin::default(),
         }
     }
 }
