@@ -6,4 +6,5 @@ mod command_line;
 mod lifecycle;
 mod manifests;
 mod rig;
+mod semantics;
 mod widgets;
