@@ -1,13 +1,19 @@
 use std::collections::{BTreeMap, HashSet};
 
-use crate::{Document, Error, Source};
+use crate::{Document, Error, Location, Manifest, Source};
 
 /// Objects that stand for everything a cluster stores. A missing object could lift a denial, so whatever may be a
 /// failed or partial dump is refused.
 #[derive(Clone, Debug, Default)]
 pub struct ObjectSet {
-    by_group_and_kind: BTreeMap<(String, String), Vec<String>>,
+    by_group_and_kind: BTreeMap<(String, String), Objects>,
     uids: HashSet<String>,
+}
+
+#[derive(Clone, Debug)]
+struct Objects {
+    json: Vec<String>,
+    first: Location,
 }
 
 impl ObjectSet {
@@ -43,17 +49,33 @@ impl ObjectSet {
         if (api_version, kind) == ("v1", "Status") {
             return Err(object.error(&["message"], "an error from the API server, not a list of objects"));
         }
+        let is_name = |name: &str| name.chars().all(|letter| letter.is_ascii_alphanumeric() || letter == '-');
+        if !is_name(kind) || !api_version.split(['.', '/']).all(|part| !part.is_empty() && is_name(part)) {
+            return Err(object.error(&["kind"], format!("no API server has the kind `{kind}` in `{api_version}`")));
+        }
         // Overlapping dumps hold an object twice.
         if object.root.text_at(&["metadata", "uid"]).is_none_or(|uid| self.uids.insert(format!("{kind}/{uid}"))) {
             let group = api_version.rsplit_once('/').map_or("", |(group, _)| group);
-            self.by_group_and_kind.entry((group.to_owned(), kind.to_owned())).or_default().push(object.json());
+            let objects = self
+                .by_group_and_kind
+                .entry((group.to_owned(), kind.to_owned()))
+                .or_insert_with(|| Objects { json: Vec::new(), first: object.locate(["kind"]) });
+            objects.json.push(object.json());
         }
         Ok(())
     }
 
     /// As JSON, in any version.
-    pub fn of(&self, group: &str, kind: &str) -> Vec<&str> {
-        let objects = self.by_group_and_kind.get(&(group.to_owned(), kind.to_owned()));
-        objects.into_iter().flatten().map(String::as_str).collect()
+    pub fn of(&self, crd: &Manifest) -> Result<Vec<&str>, Error> {
+        let mut json = Vec::new();
+        for ((group, kind), objects) in &self.by_group_and_kind {
+            if (group.as_str(), kind.as_str()) == (crd.group(), crd.kind()) {
+                json.extend(objects.json.iter().map(String::as_str));
+            } else if group.eq_ignore_ascii_case(crd.group()) && kind.eq_ignore_ascii_case(crd.kind()) {
+                let cause = format!("`{kind}` of `{group}` is spelt `{}` of `{}` in its CRD", crd.kind(), crd.group());
+                return Err(Error { line: Some(objects.first.line), ..Error::in_file(&objects.first.file, cause) });
+            }
+        }
+        Ok(json)
     }
 }

@@ -28,7 +28,7 @@ pub enum Action {
 pub struct Review<'a> {
     /// In order of name.
     pub report: Report,
-    /// What was passed over, or written to no effect.
+    /// What was assumed, passed over, or written to no effect, in that order.
     pub notes: Vec<Error>,
     pairs: Vec<Pair<'a>>,
 }
@@ -54,6 +54,24 @@ impl Reviewed<'_> {
 
     pub fn place(&self, finding: &Finding) -> Place {
         Place::of(finding, self.pair.old, self.pair.new)
+    }
+
+    /// What the verdict takes for granted, though the input leaves room for doubt.
+    fn assumptions(&self, objects_given: bool) -> Vec<Error> {
+        let Some(old) = self.pair.old.filter(|_| self.action() != Action::Excluded) else { return Vec::new() };
+        let (name, new) = (old.name(), self.pair.new);
+        let mut affected = self.report.findings.iter().filter_map(|finding| finding.affected.as_ref());
+        let mut causes = Vec::new();
+        if objects_given && affected.any(|affected| affected.total == 0) {
+            causes.push(format!("none of the objects given belongs to {name}, so it is taken to have none"));
+        }
+        if new.is_some_and(|new| new.may_start_pruning(old)) {
+            causes.push(format!(
+                "{name} is taken to keep `preserveUnknownFields: true`, but client-side apply drops a flag that the \
+                 old manifest spelt out; set it to false to see what pruning would take"
+            ));
+        }
+        causes.into_iter().map(|cause| Error::in_file("", cause)).collect()
     }
 }
 
@@ -86,7 +104,11 @@ pub fn check<'a>(
     let results = names
         .into_iter()
         .filter_map(|name| check_pair(old.get(name), new.get(name), &mut stored, settings).transpose());
-    Ok(Review::new(results.collect::<Result<_, _>>()?, old, new, settings))
+    let mut review = Review::new(results.collect::<Result<_, _>>()?, old, new, settings);
+    let objects_given = matches!(stored, Stored::Given(_));
+    let assumptions: Vec<_> = review.crds().flat_map(|crd| crd.assumptions(objects_given)).collect();
+    review.notes.splice(..0, assumptions);
+    Ok(review)
 }
 
 /// Lists what will block a later upgrade of each CRD.
@@ -106,7 +128,7 @@ pub fn audit<'a>(bundle: &'a Bundle, settings: &Settings) -> Result<Review<'a>, 
         let cause = format!(
             "{unknown} of {all} CRDs have no `status.storedVersions`; only a cluster shows a pending migration"
         );
-        review.notes.push(Error::in_file("", cause));
+        review.notes.insert(0, Error::in_file("", cause));
     }
     Ok(review)
 }
@@ -136,7 +158,7 @@ fn check_pair<'a>(
     let given;
     let objects = match (stored, old) {
         (Stored::Given(set), Some(old)) => {
-            given = set.of(old.group(), old.kind());
+            given = set.of(old)?;
             Objects::Given(&given)
         }
         (Stored::Store(store), Some(_)) => Objects::Store(&mut **store),

@@ -83,6 +83,11 @@ fn a_versions_history_blocks_its_removal() -> Result<()> {
     let audit = || cluster.crd_guard(&["audit", "--cluster", "-o", "json"])?.ok();
 
     assert_eq!(rules(&audit()?, name), ["warn migration-pending"]);
+    let advice = cluster.crd_guard(&["audit", "--cluster", "--context", "e2e"])?.ok()?.stdout;
+    assert!(
+        advice.contains(&format!("crd-guard migrate {name}")) && advice.contains("add `--context=e2e`"),
+        "{advice}"
+    );
     assert!(rules(&check_as(cluster, &without_v1)?, name).contains(&"deny stored-version-removed".into()));
 
     // A migration by hand, which leaves managedFields naming v1.

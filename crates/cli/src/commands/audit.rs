@@ -36,6 +36,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let settings = args.config.load()?;
     let cluster = live::connect_if(args.cluster, &args.connection)?;
     let bundle = cluster.as_ref().map_or_else(|| files::bundle(&args.paths), live::all)?;
-    let basis = Basis { cluster: cluster.map(|cluster| cluster.to_string()), ..Basis::default() };
+    let basis = Basis {
+        cluster: cluster.map(|cluster| cluster.to_string()),
+        cluster_flags: args.connection.as_flags(),
+        ..Basis::default()
+    };
     args.output.report(&audit(&bundle, &settings)?, &basis)
 }

@@ -67,6 +67,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
     let basis = Basis {
         cluster: cluster.as_ref().map(ToString::to_string),
+        cluster_flags: args.connection.as_flags(),
         revision: args.git.clone(),
         objects_given: objects.is_some(),
     };

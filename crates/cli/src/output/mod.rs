@@ -17,6 +17,8 @@ use crd_guard_input::{Location, Review};
 
 use crate::input::files::STDIN_NAME;
 
+const NOTES_SHOWN: usize = 20;
+
 pub const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const RED: Style = AnsiColor::Red.on_default();
@@ -52,6 +54,8 @@ enum Format {
 #[derive(Default)]
 pub struct Basis {
     pub cluster: Option<String>,
+    /// The flags that chose the cluster.
+    pub cluster_flags: String,
     pub revision: Option<String>,
     pub objects_given: bool,
 }
@@ -68,7 +72,10 @@ impl Basis {
 impl OutputArgs {
     /// Prints the review, and gives its exit status.
     pub fn report(&self, review: &Review<'_>, basis: &Basis) -> Result<ExitCode> {
-        review.notes.iter().for_each(note);
+        review.notes.iter().take(NOTES_SHOWN).for_each(note);
+        if review.notes.len() > NOTES_SHOWN {
+            note(format!("and {} more notes", review.notes.len() - NOTES_SHOWN));
+        }
         let sections = || fold::sections(review, !self.no_fold);
         let report = match self.output {
             Format::Text => text::render(&sections(), &summary::of(review, basis))?,

@@ -39,6 +39,9 @@ pub fn of(review: &Review<'_>, basis: &Basis) -> Summary {
         (!knows_objects && findings().any(|finding| finding.rule.info().objects != ObjectEffect::None)).then(|| {
             "Stored objects were not checked: `--cluster` or `--objects` shows whether any is affected.".to_owned()
         });
+    let flags = basis.cluster_flags.trim_start();
+    let flags = (basis.cluster.is_some() && !flags.is_empty() && findings().next().is_some())
+        .then(|| format!("To reach the same cluster, add `{flags}` to the commands above."));
     let waiver = review.report.crds.iter().find_map(|crd| {
         let is_waivable = |finding: &&Finding| finding.level == Level::Deny && finding.rule.info().waivable;
         crd.findings.iter().find(is_waivable).map(|finding| waiver(&crd.name, finding))
@@ -51,7 +54,7 @@ pub fn of(review: &Review<'_>, basis: &Basis) -> Summary {
             Verdict::Warn | Verdict::Allow => "Allowed",
         },
         counts: format!("{levels} in {}{actions}{cluster}", plural(review.report.crds.len(), "CRD")),
-        hints: objects.into_iter().chain(waiver).collect(),
+        hints: objects.into_iter().chain(flags).chain(waiver).collect(),
     }
 }
 

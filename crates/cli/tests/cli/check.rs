@@ -111,6 +111,17 @@ fn objects_decide_whether_a_loss_is_real() {
 }
 
 #[test]
+fn what_the_verdict_assumes_is_said() {
+    let with_objects = format!("{CHECK} --objects -");
+    let notes = Folder::pair(WIDGET, &pruned()).run_with(&with_objects, SERVICE).stderr;
+    assert!(notes.contains("none of the objects given belongs to widgets.example.com"), "{notes}");
+
+    let explicit = format!("{WIDGET}  preserveUnknownFields: true");
+    assert!(Folder::pair(&explicit, WIDGET).run(CHECK).stderr.contains("client-side apply drops"));
+    assert_eq!(Folder::pair(&WIDGET.replace("k8s.io/v1", "k8s.io/v1beta1"), WIDGET).run(CHECK).stderr, "");
+}
+
+#[test]
 fn settings_change_the_verdict() {
     let folder = Folder::pair(WIDGET, &WIDGET.replace("10", "5"));
     let code = |config: &str, flags: &str| {

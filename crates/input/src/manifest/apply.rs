@@ -4,7 +4,7 @@ use serde_json::Value as Json;
 
 use super::Manifest;
 use crate::Error;
-use crate::node::Node;
+use crate::node::{Node, Value};
 
 const CA_BUNDLE: [&str; 5] = ["spec", "conversion", "webhook", "clientConfig", "caBundle"];
 const PRESERVE: [&str; 2] = ["spec", "preserveUnknownFields"];
@@ -44,6 +44,17 @@ impl Manifest {
             }
             _ => Ok(()),
         }
+    }
+
+    /// Whether the flag survives depends on how this manifest is applied.
+    pub(crate) fn may_start_pruning(&self, old: &Manifest) -> bool {
+        let is_set = old.document.root.at(&PRESERVE).is_some_and(|flag| flag.value == Value::Bool(true));
+        self.omits_preserve && !self.legacy && is_set && !old.omits_preserve && !old.was_stored()
+    }
+
+    /// It comes from an API server, directly or through a dump.
+    fn was_stored(&self) -> bool {
+        self.document.root.at(&["metadata", "uid"]).is_some()
     }
 
     fn implied_name(&self) -> String {
@@ -86,7 +97,7 @@ impl Manifest {
             owners.iter().any(|fields| fields.at(&["f:spec", "f:versions"]).is_some())
         } else if let Some(applied) = self.last_applied() {
             has(&applied, path)
-        } else if root.at(&["metadata", "uid"]).is_some() {
+        } else if self.was_stored() {
             return Author::Unknown;
         } else {
             true

@@ -46,6 +46,12 @@ fn diagnose(source: &Source, error: Error) -> Error {
             Some((number, UNRENDERED))
         } else if line.starts_with("<<<<<<<") {
             Some((number, "an unresolved merge conflict"))
+        } else if line.starts_with("```") {
+            Some((number, "a Markdown code fence; remove it"))
+        } else if source.line(number)?.contains('\u{a0}') {
+            Some((number, "a no-break space, as in text copied from a web page; replace it with a plain one"))
+        } else if line.starts_with("//") {
+            Some((number, "a `//` comment, which neither JSON nor YAML has"))
         } else {
             None
         }

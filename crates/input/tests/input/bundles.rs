@@ -132,11 +132,15 @@ fn a_found_template_is_skipped_only_if_it_names_no_crd() {
 fn objects_are_grouped_and_a_doubtful_dump_is_refused() {
     let read = |text: &str| ObjectSet::read("o.yaml", text.as_bytes());
     let object = |version, uid| format!("{{apiVersion: {version}, kind: Widget, metadata: {{uid: {uid}}}}}\n---\n");
-    let dump = [object("a.io/v1", "p"), object("a.io/v2", "q"), object("a.io/v1", "p"), object("b.io/v1", "r")];
-    assert_eq!(read(&dump.concat()).unwrap().of("a.io", "Widget").len(), 2);
-    assert!(read("{apiVersion: v1, kind: List, items: []}").unwrap().of("a.io", "Widget").is_empty());
+    let dump = [("example.com/v1", "p"), ("example.com/v2", "q"), ("example.com/v1", "p"), ("other.com/v1", "r")];
+    let dump = dump.map(|(version, uid)| object(version, uid)).concat();
+    let count = |text: &str| read(text).unwrap().of(&manifest(WIDGET)).map(|objects| objects.len());
+    assert_eq!(count(&dump), Ok(2));
+    assert_eq!(count("{apiVersion: v1, kind: List, items: []}"), Ok(0));
+    assert!(count(&dump.replace("Widget", "widget")).unwrap_err().cause.contains("is spelt `Widget`"));
     for (text, cause) in [
         ("", "holds nothing"),
+        ("{apiVersion: example.com/v1, kind: 'Widget '}", "no API server has"),
         ("NAME   AGE\na      1d", "not an object"),
         ("{apiVersion: v1, kind: Status, code: 403}", "an error from the API server"),
         ("{kind: List, metadata: {continue: next}, items: []}", "only one page"),

@@ -74,6 +74,8 @@ fn errors_name_the_line_and_the_cause() {
         ("{{- if .Values.crds }}\na: 1\n{{- end }}\n", "in.yaml:1: an unrendered template"),
         ("a:\n  b: 1\n  {{- include \"labels\" . | nindent 2 }}\nc: 1\n", "in.yaml:3: an unrendered template"),
         ("a: 1\n<<<<<<< HEAD\nb: 1\n=======\n", "in.yaml:2: an unresolved merge conflict"),
+        ("```yaml\na: 1\n```", "in.yaml:1: a Markdown code fence"),
+        ("a:\u{a0}1\nb: 2", "in.yaml:1: a no-break space"),
         ("a:\r\n\tb: 1\r\n", "in.yaml:2: invalid YAML: tab"),
         ("a: 1\nb: .inf", "in.yaml:2: `.inf` has no JSON form"),
         ("~: 1", "in.yaml:1: null cannot be a key"),
