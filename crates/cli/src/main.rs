@@ -4,6 +4,7 @@ mod cluster;
 mod commands;
 mod config;
 mod input;
+mod migrate;
 mod output;
 
 use std::process::ExitCode;
@@ -28,6 +29,8 @@ enum Command {
     Check(check::Args),
     /// List what will block a later upgrade
     Audit(audit::Args),
+    /// Finish a storage migration, so that an old version can be removed. Prints the plan unless --apply
+    Migrate(migrate::Args),
     /// Print the Kubewarden policy, ready to apply
     Manifest(manifest::Args),
     /// Describe a rule, or list them all
@@ -48,6 +51,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
     match command {
         Command::Check(args) => check::run(&args),
         Command::Audit(args) => audit::run(&args),
+        Command::Migrate(args) => migrate::run(&args),
         Command::Manifest(args) => manifest::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Completions { shell } => {

@@ -13,7 +13,7 @@ use std::fmt;
 use anyhow::Context as _;
 use crd_guard_core::quote;
 
-pub use api::{Api, Reply};
+pub use api::Api;
 pub use connect::ClusterArgs;
 pub use error::ApiError;
 pub use pages::Pages;

@@ -116,6 +116,6 @@ fn tell(label: &str, style: Style, message: &str) {
 }
 
 /// A GitHub runner takes `##[` anywhere in a line of its log for the start of a command. The escape is JSON's.
-fn inert(text: &str) -> String {
+pub fn inert(text: &str) -> String {
     text.replace("##[", r"#\u0023[")
 }

@@ -8,7 +8,7 @@ mod types;
 use std::borrow::Cow;
 
 pub use literal::{Choices, Literal, canonical, same_value};
-pub(crate) use place::{Place, RESOURCE_FIELDS};
+pub use place::{Place, RESOURCE_FIELDS};
 use serde::Deserialize;
 pub use types::{Type, Types};
 
