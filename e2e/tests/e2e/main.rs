@@ -5,6 +5,7 @@
 mod command_line;
 mod lifecycle;
 mod manifests;
+mod migrate;
 mod rig;
 mod semantics;
 mod widgets;

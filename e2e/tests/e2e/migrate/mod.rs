@@ -1,0 +1,10 @@
+//! `crd-guard migrate`, with the policy installed.
+
+mod access;
+mod disturbed;
+mod loss;
+mod proxy;
+mod restore;
+mod scene;
+mod upgrade;
+mod webhooks;
