@@ -18,6 +18,14 @@ module:
 test: module
 	cargo test $(ALL) --no-fail-fast
 
+# CLI=PATH measures a binary that is already built.
+.PHONY: bench bench-migrate
+bench: bench-migrate
+bench-migrate:
+	$(if $(CLI),,cargo build --locked --release -p crd-guard)
+	cargo build $(ALL) --example bench_migrate
+	$(TARGET)/debug/examples/bench_migrate $(or $(CLI),$(TARGET)/release/crd-guard)
+
 # ONLY=name runs the tests whose names contain it.
 e2e: module
 	cargo build $(ALL) --bin crd-guard --test e2e
