@@ -1,11 +1,15 @@
 TARGET := $(or $(CARGO_TARGET_DIR),target)
-MODULE := $(TARGET)/wasm32-unknown-unknown/wasm/crd_guard_policy.wasm
+MODULE := wasm32-unknown-unknown/wasm/crd_guard_policy.wasm
+ORAS ?= oras
 
 # Debug builds select the whole workspace and a test or example target. Cargo then resolves the same features every
 # time, and compiles each dependency once.
 ALL := --locked --workspace
 
-.PHONY: demo module test e2e lint
+# Keeps the builder's home folder out of the module.
+REMAP := --config 'build.rustflags = ["--remap-path-prefix=$(or $(CARGO_HOME),$(HOME)/.cargo)=/cargo"]'
+
+.PHONY: demo module test e2e lint xtask generate package dist push reproducible
 
 demo: module
 	cargo build $(ALL) --example demo
@@ -13,7 +17,7 @@ demo: module
 
 # By package, so that no other crate's features reach the module.
 module:
-	scripts/cargo-wasm build --locked -p crd-guard-policy --target wasm32-unknown-unknown --profile wasm
+	scripts/cargo-wasm build --locked -p crd-guard-policy --target wasm32-unknown-unknown --profile wasm $(REMAP)
 
 test: module
 	cargo test $(ALL) --no-fail-fast
@@ -27,12 +31,43 @@ bench-migrate:
 	$(TARGET)/debug/examples/bench_migrate $(or $(CLI),$(TARGET)/release/crd-guard)
 
 # ONLY=name runs the tests whose names contain it.
-e2e: module
+e2e: package
 	cargo build $(ALL) --bin crd-guard --test e2e
 	cargo test $(ALL) --test e2e -- $(ONLY)
+	@if command -v bats >/dev/null; then bats --filter '$(ONLY)' e2e/kwctl.bats; \
+	else echo "skipped e2e/kwctl.bats: bats is not on PATH" >&2; fi
 
 lint:
 	cargo fmt --all --check
 	$(if $(wildcard fuzz/Cargo.toml),cargo fmt --manifest-path fuzz/Cargo.toml --check)
 	cargo clippy $(ALL) --all-targets -- -D warnings
 	cargo clippy $(ALL) --test e2e -- -D warnings
+
+xtask:
+	cargo build $(ALL) --bin xtask --test xtask
+
+# REPOSITORY=HOST/NAME renames the image in every file.
+generate: xtask
+	$(TARGET)/debug/xtask generate $(addprefix --repository=,$(REPOSITORY)) $(addprefix --created-at=,$(CREATED_AT))
+
+package: module xtask
+	$(TARGET)/debug/xtask package $(TARGET)/$(MODULE) dist
+
+dist: package
+	cargo build --locked --release -p crd-guard
+	cp $(TARGET)/release/crd-guard $(TARGET)/release/kubectl-crd_guard dist/
+
+ifneq ($(filter push,$(MAKECMDGOALS)),)
+$(if $(findstring :,$(notdir $(IMAGE))),,$(error say where to, with a tag: make push IMAGE=HOST/NAME:TAG))
+$(if $(shell command -v '$(ORAS)'),,$(error make push needs oras: https://oras.land))
+endif
+
+# PLAIN_HTTP=1 is for a registry without TLS.
+push: package
+	'$(ORAS)' cp --from-oci-layout dist/oci:policy '$(IMAGE:registry://%=%)' $(if $(filter 1,$(PLAIN_HTTP)),--to-plain-http)
+
+# Builds the module again in another folder, and compares.
+reproducible: module
+	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
+	git ls-files -z --cached --others --exclude-standard | tar -c --null -T - | tar -x -C "$$copy" && \
+	$(MAKE) -C "$$copy" module CARGO_TARGET_DIR=target && cmp $(TARGET)/$(MODULE) "$$copy/target/$(MODULE)"

@@ -1,0 +1,75 @@
+# Rancher's form for the policy's settings.
+questions:
+  - variable: profile
+    label: Profile
+    description: >-
+      default denies what loses data or breaks stored objects, and warns about the rest. strict, for those who publish
+      APIs, denies nearly all of it.
+    type: enum
+    options: [default, strict]
+    default: default
+    group: Rules
+    required: false
+  - variable: rules
+    label: Rule levels
+    description: Maps a rule's id, such as default-changed, to deny, warn or ignore. A level set here is final.
+    type: map[
+    default: {}
+    group: Rules
+    required: false
+  - variable: exclude.crds
+    label: CRDs
+    description: Names of CRDs that are never judged. Globs such as *.dev.example.com work.
+    type: array[
+    default: []
+    group: Exclusions
+    required: false
+  - variable: exclude.users
+    label: Users
+    description: Users whose changes are never judged.
+    type: array[
+    default: []
+    group: Exclusions
+    required: false
+  - variable: exclude.groups
+    label: Groups
+    description: Groups whose members' changes are never judged.
+    type: array[
+    default: []
+    group: Exclusions
+    required: false
+  - variable: annotationWaivers
+    label: Allow waivers by annotation
+    description: A denial prints an annotation that lets exactly that change through.
+    type: boolean
+    default: true
+    group: Waivers
+    required: false
+  - variable: waivers
+    label: Standing waivers
+    description: >-
+      Each turns one rule's denials on a CRD into warnings. To narrow one to a version or a path, edit the YAML.
+    type: sequence[
+    default: []
+    group: Waivers
+    required: false
+    sequence_questions:
+      - {variable: crd, label: CRD name or glob, type: string, required: true}
+      - {variable: rule, label: Rule id, type: string, required: true}
+      - {variable: reason, label: Reason, type: string, required: true}
+  - variable: storedObjects.crds
+    label: CRDs whose objects are listed
+    description: >-
+      Changes to these are judged by the objects really stored. Each kind also needs a context-aware resource entry,
+      and RBAC for the policy server to list and watch it.
+    type: array[
+    default: []
+    group: Stored objects
+    required: false
+  - variable: storedObjects.serviceAccount
+    label: Policy server's service account
+    description: Its rights are checked before each list.
+    type: string
+    default: system:serviceaccount:kubewarden:policy-server
+    group: Stored objects
+    required: false
