@@ -123,8 +123,12 @@ fn trimming_stored_versions_warns_and_dropping_the_storage_version_is_denied() -
     let widgets = half_migrated("trimmed")?;
     let _guard = widgets.cluster.guard(&widgets.group, Policy::built()?)?;
     denial(set_stored_versions(&widgets, &["v1alpha1"])?, "stored-versions-trimmed");
-    denial(set_stored_versions(&widgets, &[])?, "stored-versions-trimmed");
     assert!(warning(set_stored_versions(&widgets, &["v1"])?, "stored-versions-trimmed").contains("v1alpha1"));
+
+    // The API server fills an emptied list with the storage version, so nothing is dropped.
+    assert_silent(set_stored_versions(&widgets, &[])?);
+    let stored = widgets.cluster.api.get(&format!("{CRDS}/{}", widgets.name))?.ok()?;
+    assert_eq!(stored["status"]["storedVersions"], json!(["v1"]));
     Ok(())
 }
 

@@ -4,8 +4,10 @@
 
 mod command_line;
 mod lifecycle;
+mod listing;
 mod manifests;
 mod migrate;
+mod registry;
 mod rig;
 mod semantics;
 mod widgets;
