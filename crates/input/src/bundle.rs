@@ -1,7 +1,7 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use crate::manifest::KIND;
+use crate::manifest::{GROUP, KIND};
 use crate::{Document, Error, Manifest, Source};
 
 /// The CRDs of any number of sources, by name. Other kinds are passed over.
@@ -45,7 +45,7 @@ impl Bundle {
     /// never mentions a CRD is passed over with a note.
     pub fn add_found(&mut self, source: &Source) -> Result<(), Error> {
         match self.add(source) {
-            Err(error) if !source.text().contains(KIND) && !source.text().contains("apiextensions.k8s.io") => {
+            Err(error) if !source.text().contains(KIND) && !source.text().contains(GROUP) => {
                 self.notes.push(Error { cause: format!("skipped, as it names no CRD: {}", error.cause), ..error });
                 Ok(())
             }

@@ -3,7 +3,8 @@
 use std::fs;
 
 use anyhow::Result;
-use crd_guard_e2e::{CRDS, Output, User, crd, run, tools, version};
+use crd_guard_e2e::{CRDS, Cluster, Output, User, crd, run, tools, version, wait_until};
+use crd_guard_input::Bundle;
 use serde_json::{Value, json};
 
 use crate::widgets::{Widgets, spec_of};
@@ -149,19 +150,58 @@ fn the_printed_rbac_lets_policy_server_list_and_no_more() -> Result<()> {
     ])?;
     let rbac: Vec<_> = printed.ok()?.stdout.split("\n---\n").skip(2).map(str::to_owned).collect();
     cluster.kubectl_with(&["apply", "-f", "-"], &rbac.join("\n---\n"))?.ok()?;
-    crd_guard_e2e::wait_until("the role is in force", || Ok(server.kubectl(&["get", &widgets.name, "-A"])?.success()))?;
+    wait_until("the role is in force", || Ok(server.kubectl(&["get", &widgets.name, "-A"])?.success()))?;
     assert_eq!(server.api.delete(&widgets.path("v1", "a")?)?.status, 403);
     Ok(())
 }
 
 #[test]
 fn kubectl_finds_the_plugin() -> Result<()> {
-    let cluster = crd_guard_e2e::Cluster::shared()?;
+    let cluster = Cluster::shared()?;
     let folder = tempfile::tempdir()?;
     std::os::unix::fs::symlink(tools::crd_guard()?, folder.path().join("kubectl-crd_guard"))?;
     cluster.settle()?;
     let mut kubectl = cluster.command(&tools::KUBERNETES.find("kubectl")?);
     let audit = run(kubectl.env("PATH", folder.path()).args(["crd-guard", "audit", "--cluster"]), "")?.ok()?;
     assert!(audit.stdout.contains("Audited: "), "{audit:#?}");
+    Ok(())
+}
+
+#[test]
+fn a_v1beta1_manifest_is_converted_as_the_api_server_did() -> Result<()> {
+    let cluster = Cluster::start_legacy()?;
+    let head = |kind: &str| {
+        format!(
+            "apiVersion: apiextensions.k8s.io/v1beta1
+kind: CustomResourceDefinition
+metadata: {{name: {kind}s.example.com}}
+spec:
+  group: example.com
+  names: {{kind: {kind}, plural: {kind}s}}"
+        )
+    };
+    let shared = "
+  version: v1
+  subresources: {status: {}}
+  additionalPrinterColumns: [{name: Size, type: integer, JSONPath: .spec.size}]
+  validation:
+    openAPIV3Schema:
+      properties:
+        spec: {descripton: lost, required: [], properties: {on: null, size: {maximum: 1e3, enum: [010, no]}}}";
+    let per_version = "
+  scope: Cluster
+  preserveUnknownFields: no
+  conversion: {strategy: Webhook, webhookClientConfig: {service: {namespace: default, name: none}}}
+  versions:
+  - {name: v1, served: yes, storage: yes, schema: {openAPIV3Schema: {type: object}}}
+  - {name: v2, schema: {openAPIV3Schema: {type: object, title: second}}}";
+    for manifest in [head("shared") + shared, head("apart") + per_version] {
+        cluster.kubectl_with(&["create", "--validate=false", "-f", "-"], &manifest)?.ok()?;
+        let bundle = Bundle::read("manifest", manifest.as_bytes())?;
+        let ours = bundle.crds().next().unwrap();
+        let mut spec = serde_json::from_str::<Value>(&ours.json())?["spec"].take();
+        spec.as_object_mut().unwrap().retain(|_, value| value != false);
+        assert_eq!(spec, cluster.api.get(&format!("{CRDS}/{}", ours.name()))?.ok()?["spec"]);
+    }
     Ok(())
 }

@@ -34,7 +34,7 @@ fn write_entry(out: &mut String, entry: &Entry<'_>) -> fmt::Result {
     let (level, style) = (word(finding.level), if finding.level == Level::Deny { RED } else { YELLOW }.bold());
     writeln!(out, "  {style}{level} [{}]{style:#} {}", finding.rule.id(), finding.message())?;
 
-    let lines = [("old", &entry.place.old), ("new", &entry.place.new)];
+    let lines = [("old", &entry.place.old), (if entry.place.old.is_some() { "new" } else { "at" }, &entry.place.new)];
     let mut row = |label: &str, text: &str| writeln!(out, "    {DIM}{label:<8}{DIM:#}{text}");
     for (label, excerpt) in lines {
         if let Some(excerpt) = excerpt {

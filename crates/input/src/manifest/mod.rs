@@ -8,7 +8,7 @@ mod v1beta1;
 use crate::node::{Node, Value};
 use crate::{Document, Error, Location};
 
-const GROUP: &str = "apiextensions.k8s.io/";
+pub(crate) const GROUP: &str = "apiextensions.k8s.io/";
 const V1: &str = "apiextensions.k8s.io/v1";
 const V1BETA1: &str = "apiextensions.k8s.io/v1beta1";
 const STORED_VERSIONS: &[&str] = &["status", "storedVersions"];
@@ -30,7 +30,8 @@ impl Manifest {
     pub(crate) fn is_meant_by(document: &Document) -> bool {
         let api_version = document.api_version().unwrap_or_default();
         let has_kind = document.kind().is_some_and(|kind| kind.eq_ignore_ascii_case(KIND));
-        api_version.starts_with(GROUP) || has_kind && (document.root.get("spec").is_some() || document.name().is_some())
+        let has_group = api_version.starts_with(GROUP) && document.kind() != Some("ConversionReview");
+        has_group || has_kind && (document.root.get("spec").is_some() || document.name().is_some())
     }
 
     pub(crate) fn new(mut document: Document) -> Result<Self, Error> {

@@ -123,8 +123,8 @@ fn what_has_no_effect_is_noted() {
 fn a_found_template_is_skipped_only_if_it_names_no_crd() {
     let template = |kind| Source::decode("t.yaml", format!("kind: {kind}\nname: {{{{ .Name }}}}").as_bytes()).unwrap();
     let mut found = Bundle::default();
-    found.add_found(&template("Service")).unwrap();
-    assert!(found.notes()[0].to_string().starts_with("t.yaml:2: skipped"));
+    found.add_found(&template("ClusterRole\nrules: [apiGroups: [apiextensions.k8s.io]]")).unwrap();
+    assert!(found.notes()[0].to_string().starts_with("t.yaml:3: skipped"));
     assert!(found.add_found(&template("CustomResourceDefinition")).is_err());
 }
 
