@@ -1,0 +1,71 @@
+name: crd-guard
+description: Checks a pull request's CustomResourceDefinitions for changes that lose data or strand an upgrade
+branding:
+  icon: shield
+  color: blue
+
+inputs:
+  paths:
+    description: The files and folders that hold the CRDs, one to a line
+    required: true
+  base:
+    description: The revision to compare with. It is fetched if the checkout lacks it
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha || github.event.before }}
+  config:
+    description: A settings file, the same as the policy takes
+    default: ""
+  profile:
+    description: default or strict. Overrides the settings file
+    default: ""
+
+outputs:
+  verdict:
+    description: allow, warn or deny
+    value: ${{ steps.check.outputs.verdict }}
+
+runs:
+  using: composite
+  steps:
+    - id: source
+      shell: bash
+      run: echo "hash=$(cd "$GITHUB_ACTION_PATH" && find Cargo.* crates deploy settings.schema.json -type f | sort | git hash-object --stdin-paths | git hash-object --stdin)" >> "$GITHUB_OUTPUT"
+
+    - id: cache
+      uses: actions/cache/restore@v4
+      with:
+        path: ${{ runner.temp }}/crd-guard
+        key: crd-guard-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
+
+    - if: steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      run: cargo install --locked --path "$GITHUB_ACTION_PATH/crates/cli" --root "$RUNNER_TEMP/crd-guard" --target-dir "$RUNNER_TEMP/crd-guard-build"
+
+    # Saved before the check, because a denial fails the job.
+    - if: steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/crd-guard
+        key: ${{ steps.cache.outputs.cache-primary-key }}
+
+    - id: check
+      shell: bash
+      env:
+        PATHS: ${{ inputs.paths }}
+        BASE: ${{ inputs.base }}
+        CONFIG: ${{ inputs.config }}
+        PROFILE: ${{ inputs.profile }}
+      run: |
+        : "${BASE:?this event has no base, so set the base input}"
+        if ! base=$(git rev-parse --quiet --verify --end-of-options "$BASE^{commit}"); then
+          git fetch --quiet --depth=1 --end-of-options origin "$BASE"
+          base=$(git rev-parse FETCH_HEAD)
+        fi
+        paths=()
+        while read -r path; do [ -z "$path" ] || paths+=("$path"); done <<< "$PATHS"
+        check() {
+          "$RUNNER_TEMP/crd-guard/bin/crd-guard" check --git "$base" --output "$1" \
+            ${CONFIG:+"--config=$CONFIG"} ${PROFILE:+"--profile=$PROFILE"} -- "${paths[@]}"
+        }
+        check markdown >> "$GITHUB_STEP_SUMMARY" || [ $? = 1 ]
+        echo "verdict=$(check json 2> /dev/null | jq -r .verdict)" >> "$GITHUB_OUTPUT"
+        check github 2> /dev/null
