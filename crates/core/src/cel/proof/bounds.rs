@@ -1,7 +1,7 @@
 //! The range that the old schema leaves a number.
 
-use super::term::{Form, Id, Terms};
-use crate::cel::expr::{Constant, Function, Loop};
+use super::term::{ERROR, Form, Id, Terms};
+use crate::cel::expr::{Constant, Function};
 use crate::cel::typing::Kind;
 
 /// Inclusive.
@@ -36,7 +36,7 @@ impl Terms<'_> {
             Form::Call(Function::Plus | Function::Minus | Function::Times) => {
                 term.args.last().is_some_and(|&arg| self.is_whole(arg))
             }
-            Form::If => term.args.last().is_some_and(|&arg| self.is_whole(arg)),
+            Form::If => term.args.get(1).is_some_and(|&then| self.is_whole(then)),
             _ => term.origin.kind() == Some(Kind::Int) && !term.origin.nullable,
         }
     }
@@ -52,6 +52,7 @@ impl Terms<'_> {
                 let (a, b) = (self.bounds(a), self.bounds(b));
                 exact(a.low + b.low, a.high + b.high)
             }
+            (Form::If, &[_, then, ERROR]) => self.bounds(then),
             (Form::If, &[_, then, otherwise]) => {
                 let (a, b) = (self.bounds(then), self.bounds(otherwise));
                 Bounds { low: a.low.min(b.low), high: a.high.max(b.high) }
@@ -74,7 +75,7 @@ impl Terms<'_> {
         let any = Bounds { low: 0.0, ..UNBOUNDED };
         let count = match (&term.form, term.args.as_slice(), term.origin.old.map(|old| (Kind::of(old), old.keywords())))
         {
-            (Form::Loop(Loop::Collect), &[range, ..], _) => return Bounds { low: 0.0, ..self.size_bounds(range) },
+            (Form::Passing, &[range, ..], _) => return Bounds { low: 0.0, ..self.size_bounds(range) },
             (Form::Call(Function::Split), &[_, separator], _) => {
                 let gives_one = matches!(self.constant_of(separator), Some(Constant::Text(text)) if !text.is_empty());
                 return Bounds { low: gives_one.into(), ..any };

@@ -3,6 +3,7 @@
 //! Each gate is a necessary condition, not an equivalent, so none is ever negated: the opposite is encoded on its own.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use super::bounds::number;
 use super::lower::Write;
@@ -11,29 +12,30 @@ use super::term::{ERROR, FALSE, Form, Id, TRUE, Terms};
 use crate::budget::Undecided;
 use crate::cel::expr::{Function, Loop};
 use crate::cel::is_transition;
-use crate::cel::typing::Kind;
+use crate::cel::typing::{Kind, unescape};
 
 #[derive(Clone, Copy)]
 pub(super) enum Claim {
     /// The term is false or an error.
-    Rejects(Id),
-    Errs(Id),
+    Rejects,
+    Errs,
 }
 
-/// `false` proves that the claim holds for no value that meets the old schema and the given terms.
-pub(super) fn is_possible(terms: &mut Terms, claim: Claim, given: &[Id]) -> Result<bool, Undecided> {
-    if matches!(claim, Claim::Rejects(id) | Claim::Errs(id) if id == TRUE) {
-        return Ok(false);
-    }
+/// `false` proves that the claim about `goal` holds for no value that meets the old schema and the given terms.
+pub(super) fn is_possible(terms: &mut Terms, claim: Claim, goal: Id, given: &[Id]) -> Result<bool, Undecided> {
+    let want = match claim {
+        Claim::Rejects => Want::IsOrErrs(false),
+        Claim::Errs => Want::Errs(true),
+    };
     // "For all" is applied to the elements that some "exists" has named. A first pass finds those.
     let mut first = Encoder::new(terms, BTreeMap::new());
-    let root = first.encode(claim, given)?;
+    let root = first.encode(goal, want, given)?;
     let (formula, root) = if first.witnesses.is_empty() {
         (first.formula, root)
     } else {
         let witnesses = first.witnesses;
         let mut second = Encoder::new(terms, witnesses);
-        let root = second.encode(claim, given)?;
+        let root = second.encode(goal, want, given)?;
         (second.formula, root)
     };
     formula.is_satisfiable(root, terms)
@@ -79,7 +81,9 @@ struct Encoder<'t, 'a> {
     witnesses: BTreeMap<Id, BTreeSet<Id>>,
     mentioned: BTreeSet<Id>,
     /// Mentioned terms whose facts have yet to be added.
-    pending: Vec<Id>,
+    pending: Vec<(Id, bool)>,
+    /// A witness named in an instance of "for all" gets no instances of its own, or their number would explode.
+    under_for_all: bool,
 }
 
 impl<'t, 'a> Encoder<'t, 'a> {
@@ -91,18 +95,17 @@ impl<'t, 'a> Encoder<'t, 'a> {
             known: BTreeMap::new(),
             mentioned: BTreeSet::new(),
             pending: Vec::new(),
+            under_for_all: false,
         }
     }
 
-    fn encode(&mut self, claim: Claim, given: &[Id]) -> Encoded {
-        let mut parts = vec![match claim {
-            Claim::Rejects(id) => self.when(id, Want::IsOrErrs(false))?,
-            Claim::Errs(id) => self.when(id, Want::Errs(true))?,
-        }];
+    fn encode(&mut self, goal: Id, want: Want, given: &[Id]) -> Encoded {
+        let mut parts = vec![self.when(goal, want)?];
         if parts != [Gate::FALSE] {
             parts.extend(self.each(given, Want::Is(true))?);
         }
-        while let Some(id) = self.pending.pop() {
+        while let Some((id, under_for_all)) = self.pending.pop() {
+            self.under_for_all = under_for_all;
             parts.extend([self.schema_facts(id)?, self.filter_facts(id)?]);
         }
         Ok(self.formula.all(parts))
@@ -138,6 +141,7 @@ impl<'t, 'a> Encoder<'t, 'a> {
             (Form::Loop(_), &[range, key, condition, result], _) => {
                 self.looped(id, [range, key, condition, result], want)?
             }
+            (Form::Passing, &[range, ..], Want::Errs(_)) => self.when(range, want)?,
             (_, args, Want::Errs(errs)) => self.strict_failure(args, term.precondition, errs)?,
             (.., Want::Is(value) | Want::IsOrErrs(value)) => {
                 let truth = self.truth(id, value)?;
@@ -201,10 +205,13 @@ impl<'t, 'a> Encoder<'t, 'a> {
             self.witnesses.get(&range).cloned().unwrap_or_default()
         } else {
             let witness = self.terms.make(Form::Witness(owner, want.tag()), &[range])?;
-            self.witnesses.entry(range).or_default().insert(witness);
+            if !self.under_for_all {
+                self.witnesses.entry(range).or_default().insert(witness);
+            }
             BTreeSet::from([witness])
         };
-        let mut instances = Vec::new();
+        let (mut instances, outside) = (Vec::new(), self.under_for_all);
+        self.under_for_all |= for_all;
         for witness in witnesses {
             let body = self.terms.substitute(body, key, witness)?;
             let mut gates = vec![self.formula.literal(Atom::Exists(witness), !for_all), self.when(body, want)?];
@@ -214,6 +221,7 @@ impl<'t, 'a> Encoder<'t, 'a> {
             }
             instances.push(self.formula.all_if(!for_all, gates));
         }
+        self.under_for_all = outside;
         Ok(self.formula.all(instances))
     }
 
@@ -288,10 +296,10 @@ impl<'t, 'a> Encoder<'t, 'a> {
     fn mention(&mut self, id: Id) -> Result<(), Undecided> {
         self.terms.context.budget.spend(4)?;
         if id != ERROR && self.mentioned.insert(id) {
-            self.pending.push(id);
+            self.pending.push((id, self.under_for_all));
             // Inside a loop there are unbound keys.
             let term = self.terms.get(id);
-            let free = if matches!(term.form, Form::Loop(_)) { 1 } else { term.args.len() };
+            let free = if term.form.binds_key() { 1 } else { term.args.len() };
             term.args.iter().take(free).try_for_each(|&arg| self.mention(arg))?;
         }
         Ok(())
@@ -301,8 +309,10 @@ impl<'t, 'a> Encoder<'t, 'a> {
     fn schema_facts(&mut self, id: Id) -> Encoded {
         let Some(old) = self.terms.get(id).origin.old else { return Ok(Gate::TRUE) };
         let mut facts = if Kind::of(old) == Kind::Object { self.terms.junctors(old, id, 0)? } else { Vec::new() };
-        for rule in &old.keywords().rules {
-            if is_transition(rule, self.terms.context) == Ok(false) {
+        // The subject's own rules are given already.
+        let is_part = self.terms.get(id).form != Form::Subject;
+        for rule in old.keywords().rules.iter().filter(|_| is_part) {
+            if self.concerns_mentioned_fields(&rule.rule, id)? && is_transition(rule, self.terms.context) == Ok(false) {
                 facts.push(self.terms.assumption(rule, id, Write::Unchanged)?);
             }
         }
@@ -318,17 +328,31 @@ impl<'t, 'a> Encoder<'t, 'a> {
         Ok(self.formula.any(cases))
     }
 
+    /// A rule about other fields would hardly help the proof, and is not worth parsing.
+    fn concerns_mentioned_fields(&mut self, rule: &str, object: Id) -> Result<bool, Undecided> {
+        self.terms.context.budget.spend(4 + rule.len() as u64 / 8)?;
+        for rest in rule.split("self.").skip(1) {
+            let name = rest.trim_start_matches('?').split(|c: char| c != '_' && !c.is_alphanumeric()).next();
+            let name: Rc<str> = unescape(name.unwrap_or_default()).into();
+            let uses = [Form::Has(Rc::clone(&name)), Form::Field(name)].map(|form| self.terms.find(form, &[object]));
+            if !uses.iter().flatten().any(|id| self.mentioned.contains(id)) {
+                return Ok(self.terms.kind(object) != Some(Kind::Object));
+            }
+        }
+        Ok(true)
+    }
+
     /// A filtered list is empty exactly if no element meets the condition.
     fn filter_facts(&mut self, id: Id) -> Encoded {
         let size = self.terms.get(id);
         let (Form::Call(Function::Size), &[list]) = (&size.form, size.args.as_slice()) else { return Ok(Gate::TRUE) };
         let filter = self.terms.get(list);
-        let (Form::Loop(Loop::Collect), &[range, key, condition, _]) = (&filter.form, filter.args.as_slice()) else {
+        let (Form::Passing, &[range, key, condition]) = (&filter.form, filter.args.as_slice()) else {
             return Ok(Gate::TRUE);
         };
         let not_empty = self.terms.is_larger(list, 0)?;
         let mut cases = vec![self.when(list, Want::Errs(true))?];
-        for (empty, want) in [(false, Want::Is(true)), (true, Want::Is(false))] {
+        for (empty, want) in [(false, Want::Is(true)), (true, Want::IsOrErrs(false))] {
             let both = vec![
                 self.when(not_empty, Want::IsOrErrs(!empty))?,
                 self.quantify(empty, list, [range, key, condition], want)?,

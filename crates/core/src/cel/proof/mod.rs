@@ -27,7 +27,8 @@ use crate::budget::Undecided;
 use crate::context::Context;
 use crate::schema::{CelRule, Place};
 
-const PROOF_STEPS: u64 = 1_000_000;
+/// For each of the two questions about a rule.
+const PROOF_STEPS: u64 = 400_000;
 
 /// A rule of the new schema that may reject what was valid.
 #[derive(Debug, PartialEq, Eq)]
@@ -62,9 +63,7 @@ pub(crate) fn tightened(old: Place, new: Place, context: &Context) -> Vec<Tighte
         if kept.contains(&(&rule.rule, rule.optional_old_self)) || rule.rule.trim().is_empty() {
             continue;
         }
-        let verdict = context
-            .budget
-            .portion(PROOF_STEPS, || proof.can_reject(rule)?.then(|| proof.freeze_risk(rule, new.is_root)).transpose());
+        let verdict = proof.judge(rule, new.is_root);
         found.extend(verdict.transpose().map(|verdict| Tightened { index, verdict }));
     }
     found
@@ -76,38 +75,55 @@ struct Proof<'a> {
 }
 
 impl Proof<'_> {
-    fn can_reject(&mut self, rule: &CelRule) -> Result<bool, Undecided> {
-        let (goal, given) = self.question(rule, Write::Any)?;
-        // Most changes only respell, split or merge rules, and need no solver.
-        let known: BTreeSet<Id> = given.iter().flat_map(|&rule| self.terms.conjuncts(rule)).collect();
-        let novel: Vec<Id> = self.terms.conjuncts(goal).into_iter().filter(|part| !known.contains(part)).collect();
-        let goal = self.terms.make(Form::And, &novel)?;
-        is_possible(&mut self.terms, Claim::Rejects(goal), &given)
+    /// `None` if the rule is harmless.
+    fn judge(&mut self, rule: &CelRule, at_root: bool) -> Result<Option<Option<FreezeRisk>>, Undecided> {
+        let budget = &self.terms.context.budget;
+        let transition = super::is_transition(rule, self.terms.context)?;
+        // A proof that gives up leaves a rule that may reject. Only the end of the whole budget is undecided.
+        let rejects = budget.portion(PROOF_STEPS, || self.is_possible(Claim::Rejects, rule, Write::Any));
+        if rejects == Ok(false) {
+            return Ok(None);
+        }
+        let risk = budget.portion(PROOF_STEPS, || self.freeze_risk(rule, transition, at_root));
+        budget.spend(1)?;
+        Ok(Some(risk.unwrap_or(Some(if at_root { FreezeRisk::Root } else { FreezeRisk::MayError }))))
     }
 
-    fn freeze_risk(&mut self, rule: &CelRule, at_root: bool) -> Result<Option<FreezeRisk>, Undecided> {
-        let transition = super::is_transition(rule, self.terms.context)?;
-        let (goal, given) = self.question(rule, Write::Unchanged)?;
-        Ok(if transition && !is_possible(&mut self.terms, Claim::Rejects(goal), &given)? {
+    fn freeze_risk(
+        &mut self,
+        rule: &CelRule,
+        transition: bool,
+        at_root: bool,
+    ) -> Result<Option<FreezeRisk>, Undecided> {
+        Ok(if transition && !self.is_possible(Claim::Rejects, rule, Write::Unchanged)? {
             None
         } else if at_root {
             Some(FreezeRisk::Root)
-        } else if is_possible(&mut self.terms, Claim::Errs(goal), &given)? {
+        } else if self.is_possible(Claim::Errs, rule, Write::Unchanged)? {
             Some(FreezeRisk::MayError)
         } else {
             transition.then_some(FreezeRisk::Transition)
         })
     }
 
-    /// The new rule and the old ones, as terms.
-    fn question(&mut self, rule: &CelRule, write: Write) -> Result<(Id, Vec<Id>), Undecided> {
-        let subject = self.terms.make(Form::Subject, &[])?;
-        let goal = self.terms.rule(rule, Side::New, subject, write)?;
+    fn is_possible(&mut self, claim: Claim, rule: &CelRule, write: Write) -> Result<bool, Undecided> {
+        let terms = &mut self.terms;
+        let subject = terms.make(Form::Subject, &[])?;
+        let goal = terms.rule(rule, Side::New, subject, write)?;
+        // The schema alone settles most rules about new fields, and then the old rules need not even be parsed.
+        let alone = terms.context.budget.portion(PROOF_STEPS / 4, || is_possible(terms, claim, goal, &[]));
+        if alone == Ok(false) || self.old_rules.is_empty() && alone.is_ok() {
+            return alone;
+        }
         let mut given = Vec::new();
         for rule in self.old_rules {
-            given.extend(self.terms.assumption(rule, subject, write)?);
+            given.extend(terms.assumption(rule, subject, write)?);
         }
-        Ok((goal, given))
+        // What is only respelt, split or merged needs no solver.
+        let known: BTreeSet<Id> = given.iter().flat_map(|&rule| terms.conjuncts(rule)).collect();
+        let novel: Vec<Id> = terms.conjuncts(goal).into_iter().filter(|part| !known.contains(part)).collect();
+        let goal = terms.make(Form::And, &novel)?;
+        is_possible(terms, claim, goal, &given)
     }
 }
 

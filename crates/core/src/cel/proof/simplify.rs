@@ -1,6 +1,7 @@
 //! Rewrites a term into its normal form. Each rewrite keeps the value, and keeps an error an error.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use serde_json::Value;
@@ -23,7 +24,7 @@ impl Terms<'_> {
             (Form::If, &[condition, then, otherwise]) => self.conditional(condition, then, otherwise),
             (Form::Optional | Form::Call(Function::OrValue | Function::OrOptional), _) => Ok(None),
             (Form::Loop(Loop::All), &[range, _, TRUE, _]) => self.defined(range).map(Some),
-            (Form::Loop(_), _) => Ok(None),
+            (Form::Loop(_) | Form::Passing, _) => Ok(None),
             _ if args.contains(&ERROR) => Ok(Some(ERROR)),
             _ => match self.lifted(form, args)? {
                 None => self.simplify_strict(form, args),
@@ -46,6 +47,7 @@ impl Terms<'_> {
             (Form::Less, &[a, b]) if a == b => self.known(a, false)?,
             (Form::Less, _) => return self.folded(Function::Less, args),
             (Form::OneOf(values), &[value]) => return self.membership(value, values),
+            (Form::Matches(pattern), &[text]) => return self.match_of_suffix(pattern, text),
             (Form::Count, _) => self.count(args)?,
             (Form::Call(function), _) => match self.folded(*function, args)? {
                 None => return self.simplify_call(*function, args),
@@ -87,6 +89,23 @@ impl Terms<'_> {
             },
             _ => return Ok(None),
         }))
+    }
+
+    /// A pattern for `x.substring(n)` becomes one for `x`, about which the schema knows more.
+    fn match_of_suffix(&mut self, pattern: &str, text: Id) -> Simpler {
+        let term = self.get(text);
+        let (Form::Call(Function::Substring), &[whole, start]) = (&term.form, term.args.as_slice()) else {
+            return Ok(None);
+        };
+        let Some(Constant::Int(start @ 0..=64)) = self.constant_of(start) else { return Ok(None) };
+        // The rest must not look at the start of the text, nor escape the anchor.
+        let is_plain = |rest: &&str| {
+            !rest.starts_with(['*', '+', '?', '{'])
+                && !["^", "|", r"\A", r"\b", r"\B", "(?"].iter().any(|s| rest.contains(s))
+        };
+        let Some(rest) = pattern.strip_prefix('^').filter(is_plain) else { return Ok(None) };
+        let matches = self.make(Form::Matches(format!("^(?s:.{{{start}}}){rest}").into()), &[whole])?;
+        self.after(text, matches).map(Some)
     }
 
     /// A constant, unless `id` is an error.
@@ -264,29 +283,39 @@ impl Terms<'_> {
                 }
                 self.make(Form::Count, &present)?
             }
-            (Form::Loop(Loop::Collect), &[range, key, condition, result], _)
-                if result != TRUE && self.is_element(result, range, key) =>
-            {
-                let counted = self.make(list.form.clone(), &[range, key, condition, TRUE])?;
-                self.call(Function::Size, &[counted])?
-            }
-            (Form::Loop(Loop::Collect), &[range, _, FALSE, _], _) => {
-                let zero = self.constant(Constant::Int(0))?;
-                self.after(range, zero)?
-            }
-            (Form::Loop(Loop::Collect), &[range, key, condition, TRUE], _)
-                if self.selects_one(range, key, condition)? =>
-            {
-                let one = self.constant(Constant::Int(1))?;
-                self.after(range, one)?
+            (Form::Loop(Loop::Collect), &[range, key, condition, _], _) => {
+                let size = match self.without_guards(condition)? {
+                    FALSE => self.constant(Constant::Int(0))?,
+                    TRUE => self.call(Function::Size, &[range])?,
+                    condition if self.selects_one(range, key, condition)? => self.constant(Constant::Int(1))?,
+                    condition => {
+                        let passing = self.make(Form::Passing, &[range, key, condition])?;
+                        self.call(Function::Size, &[passing])?
+                    }
+                };
+                self.after(id, size)?
             }
             _ => return Ok(None),
         }))
     }
 
-    fn is_element(&self, id: Id, range: Id, key: Id) -> bool {
-        let term = self.get(id);
-        id == key || matches!(term.form, Form::Item | Form::Call(Function::Index)) && term.args == [range, key]
+    /// A condition that is true in the same cases, though it may be an error where this one is false: `has(x.f)` is
+    /// dropped beside a test that reads `x.f`.
+    fn without_guards(&mut self, condition: Id) -> Made {
+        let (mut parts, mut implied) = (self.conjuncts(condition), BTreeSet::new());
+        let mut pending = parts.clone();
+        while let Some(id) = pending.pop() {
+            self.context.budget.spend(4)?;
+            let term = self.get(id);
+            let is_strict =
+                matches!(term.form, Form::Not | Form::Equal | Form::Less | Form::OneOf(_) | Form::Matches(_));
+            if is_strict || matches!(term.form, Form::Field(_) | Form::Has(_)) {
+                implied.insert(term.precondition);
+                pending.extend(&term.args);
+            }
+        }
+        parts.retain(|&part| !(matches!(self.get(part).form, Form::Has(_)) && implied.contains(&part)));
+        self.make(Form::And, &parts)
     }
 
     pub(super) fn is_key_of(&self, key: Id, range: Id) -> bool {

@@ -89,7 +89,7 @@ impl Formula {
         let wires = |gate: &Wiring| if let Wiring::AtLeast(_, inputs) = gate { 1 + inputs.len() } else { 1 };
         let mut search = Search {
             gates: &self.gates,
-            root,
+            required: vec![root],
             chosen: vec![None; self.atoms.len()],
             values: Vec::new(),
             theory: Theory::new(terms, conditions),
@@ -100,12 +100,23 @@ impl Formula {
     }
 }
 
-/// Atoms whose chosen values cannot all stand.
-pub(super) type Conflict = BTreeSet<usize>;
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Choice {
+    Atom(usize),
+    /// An index into the required gates.
+    Alternative(usize),
+}
+
+/// Choices that cannot all stand.
+type Conflict = BTreeSet<Choice>;
+
+/// `None` if the choices so far lead to a solution.
+type Found = Result<Option<Conflict>, Undecided>;
 
 struct Search<'s, 'a> {
     gates: &'s [Wiring],
-    root: Gate,
+    /// The root, and the alternative being tried in each disjunction.
+    required: Vec<Gate>,
     /// For each atom.
     chosen: Vec<Option<bool>>,
     /// For each gate.
@@ -116,31 +127,78 @@ struct Search<'s, 'a> {
 }
 
 impl Search<'_, '_> {
-    /// `None` if the choices so far lead to a solution.
-    fn conflict(&mut self, depth: usize) -> Result<Option<Conflict>, Undecided> {
+    fn conflict(&mut self, depth: usize) -> Found {
         self.terms.context.budget.spend(self.pass_cost)?;
         self.evaluate();
-        if let Some(satisfied) = self.value(self.root) {
-            return Ok((!satisfied).then(|| self.blame()));
+        let with_value =
+            |value| self.required.iter().copied().enumerate().rfind(|&(_, gate)| self.value(gate) == value);
+        if let Some((index, gate)) = with_value(Some(false)) {
+            return Ok(Some(self.blame(index, vec![gate])));
         }
-        let (atom, wanted) = self.open_literal().filter(|_| depth < MAX_CHOICES).ok_or(Undecided::Budget)?;
-        let mut causes = Conflict::new();
-        for value in [wanted, !wanted] {
+        let Some((index, gate)) = with_value(None) else { return Ok(None) };
+        if depth > MAX_CHOICES {
+            return Err(Undecided::Budget);
+        }
+        self.branch(index, gate, depth + 1)
+    }
+
+    /// Makes the first choice that a required gate still depends on. The new rule comes first in the root.
+    fn branch(&mut self, index: usize, mut gate: Gate, depth: usize) -> Found {
+        // Whether the gate reached must be true for the required one to be.
+        let mut forced = true;
+        loop {
+            match self.gates.get(gate.0).ok_or(Undecided::Budget)? {
+                &Wiring::Literal(atom, wanted) if forced => {
+                    return self.try_values(atom, &[wanted], self.blame(index, Vec::new()), depth);
+                }
+                &Wiring::Literal(atom, wanted) => {
+                    return self.try_values(atom, &[wanted, !wanted], Conflict::new(), depth);
+                }
+                Wiring::AtLeast(1, inputs) if forced => {
+                    let (failed, open) = inputs.iter().partition(|&&input| self.value(input).is_some());
+                    return self.try_alternatives(open, self.blame(index, failed), depth);
+                }
+                Wiring::AtLeast(least, inputs) => {
+                    forced &= *least == inputs.len();
+                    gate = *inputs.iter().find(|&&input| self.value(input).is_none()).ok_or(Undecided::Budget)?;
+                }
+            }
+        }
+    }
+
+    fn try_values(&mut self, atom: usize, values: &[bool], mut causes: Conflict, depth: usize) -> Found {
+        for &value in values {
             self.choose(atom, Some(value));
-            let conflict = match self.theory.conflict(atom, &self.chosen)? {
-                None => self.conflict(depth + 1)?,
-                conflict => conflict,
+            let found = match self.theory.conflict(atom, &self.chosen)? {
+                None => self.conflict(depth)?,
+                Some(atoms) => Some(atoms.into_iter().map(Choice::Atom).collect()),
             };
             self.choose(atom, None);
-            match conflict {
-                Some(conflict) if conflict.contains(&atom) => {
-                    self.terms.context.budget.spend(2 * conflict.len() as u64)?;
-                    causes.extend(conflict.into_iter().filter(|&cause| cause != atom));
-                }
-                unrelated => return Ok(unrelated),
+            if !self.is_caused_by(Choice::Atom(atom), &found, &mut causes)? {
+                return Ok(found);
             }
         }
         Ok(Some(causes))
+    }
+
+    fn try_alternatives(&mut self, alternatives: Vec<Gate>, mut causes: Conflict, depth: usize) -> Found {
+        for alternative in alternatives {
+            self.required.push(alternative);
+            let found = self.conflict(depth)?;
+            self.required.pop();
+            if !self.is_caused_by(Choice::Alternative(self.required.len()), &found, &mut causes)? {
+                return Ok(found);
+            }
+        }
+        Ok(Some(causes))
+    }
+
+    /// If so, adds the conflict's other causes. If not, choosing otherwise would not help.
+    fn is_caused_by(&self, choice: Choice, found: &Option<Conflict>, causes: &mut Conflict) -> Result<bool, Undecided> {
+        let Some(conflict) = found.as_ref().filter(|conflict| conflict.contains(&choice)) else { return Ok(false) };
+        self.terms.context.budget.spend(2 * conflict.len() as u64)?;
+        causes.extend(conflict.iter().filter(|&&cause| cause != choice));
+        Ok(true)
     }
 
     fn choose(&mut self, atom: usize, value: Option<bool>) {
@@ -172,23 +230,12 @@ impl Search<'_, '_> {
         }
     }
 
-    /// The first literal that the root still depends on. The new rule comes first, so the search starts there.
-    fn open_literal(&self) -> Option<(usize, bool)> {
-        let mut gate = self.root;
-        loop {
-            match self.gates.get(gate.0)? {
-                Wiring::Literal(atom, wanted) => return Some((*atom, *wanted)),
-                Wiring::AtLeast(_, inputs) => gate = *inputs.iter().find(|&&input| self.value(input).is_none())?,
-            }
-        }
-    }
-
-    /// Enough atoms to make the root false.
-    fn blame(&self) -> Conflict {
-        let (mut atoms, mut seen, mut pending) = (Conflict::new(), BTreeSet::new(), vec![self.root]);
+    /// A required gate, and enough atoms to make the given gates false.
+    fn blame(&self, required: usize, mut pending: Vec<Gate>) -> Conflict {
+        let (mut causes, mut seen) = (Conflict::from([Choice::Alternative(required)]), BTreeSet::new());
         while let Some(gate) = pending.pop() {
             match self.gates.get(gate.0).filter(|_| seen.insert(gate)) {
-                Some(Wiring::Literal(atom, _)) => drop(atoms.insert(*atom)),
+                Some(Wiring::Literal(atom, _)) => drop(causes.insert(Choice::Atom(*atom))),
                 Some(Wiring::AtLeast(least, inputs)) => {
                     let failed = inputs.iter().filter(|&&input| self.value(input) == Some(false));
                     pending.extend(failed.take(inputs.len() + 1 - least));
@@ -196,6 +243,6 @@ impl Search<'_, '_> {
                 None => {}
             }
         }
-        atoms
+        causes
     }
 }

@@ -67,9 +67,17 @@ pub(super) enum Form {
     Chained(Rc<str>, bool),
     /// (range, key, condition, result), with the key bound.
     Loop(Loop),
+    /// (range, key, condition): the elements that meet the condition. An error only if the range is.
+    Passing,
     List(Vec<bool>),
     Map(Vec<bool>),
     Call(Function),
+}
+
+impl Form {
+    pub(super) fn binds_key(&self) -> bool {
+        matches!(self, Form::Loop(_) | Form::Passing)
+    }
 }
 
 pub(super) struct Term<'a> {
@@ -110,6 +118,10 @@ impl<'a> Terms<'a> {
         Rc::clone(self.terms.get(id).unwrap_or(&self.error))
     }
 
+    pub(super) fn find(&self, form: Form, args: &[Id]) -> Option<Id> {
+        self.ids.get(&(args.to_vec(), form)).copied()
+    }
+
     pub(super) fn make(&mut self, form: Form, args: &[Id]) -> Made {
         let size = match &form {
             Form::OneOf(values) => 2 * values.len(),
@@ -138,7 +150,7 @@ impl<'a> Terms<'a> {
         // A loop's key stands for an element that exists, and so says nothing of the range.
         let needed = match form {
             Form::Key(_) | Form::Witness(..) => 0,
-            Form::Optional => 1,
+            Form::Optional | Form::Passing => 1,
             _ => args.len(),
         };
         let total = precondition == TRUE && args.iter().take(needed).all(|&arg| self.get(arg).total);
@@ -171,7 +183,7 @@ impl<'a> Terms<'a> {
     /// `value`, but an error if `first` is one.
     pub(super) fn after(&mut self, first: Id, value: Id) -> Made {
         let defined = self.defined(first)?;
-        self.make(Form::If, &[defined, value, FALSE])
+        self.make(Form::If, &[defined, value, ERROR])
     }
 
     /// `size(container) > count`
@@ -211,7 +223,7 @@ impl<'a> Terms<'a> {
     pub(super) fn substitute(&mut self, id: Id, key: Id, by: Id) -> Made {
         self.context.budget.spend(2)?;
         let term = self.get(id);
-        let rebinds = matches!(term.form, Form::Loop(_)) && term.args.get(1) == Some(&key);
+        let rebinds = term.form.binds_key() && term.args.get(1) == Some(&key);
         // A term is always younger than its parts.
         if id <= key || rebinds || term.args.is_empty() {
             return Ok(if id == key { by } else { id });

@@ -115,6 +115,7 @@ fn loosening_is_silent() {
         duration(self.wait) >= duration('1m') => duration(self.wait) >= duration('30s')
         self.ports.all(p, p.port > 0) => self.ports.all(p, !has(p.port) || p.port > 0)
         self.ports.exists(p, p.name == 'x') => self.ports.exists(p, p.name in ['x', 'y']) && size(self.ports) > 0
+        self.ports.all(p, self.ports.exists_one(q, q.port == p.port)) => self.ports.all(p, !has(p.port) || self.ports.exists_one(q, has(q.port) && q.port == p.port))
         self.ports.exists_one(p, p.name == 'x') => self.ports.exists(p, p.name == 'x')
         self.ports.filter(p, p.kind == 'A').size() <= 1 => size(self.ports.filter(q, q.kind == 'A')) <= 2";
     assert_all(table, &[]);
@@ -134,6 +135,7 @@ fn rules_that_no_old_value_can_break_are_silent() {
         => self.n > 0 && self.n + 1 <= 10 && self.mode in ['A', 'B'] && has(self.on) && has(self.later)
         => !has(self.name) || size(self.name) < 9 && !self.name.contains('/') && self.name != ''
         => !has(self.child) || has(self.child.x) != has(self.child.y) && self.child.?x.orValue(1) >= 1
+        => !has(self.name) || !self.name.startsWith('x') || self.name.substring(1).matches('^[a-z]*$')
         => !has(oldSelf.added) || self.added == oldSelf.added
         [has(self.a), has(self.b)].filter(x, x).size() == 1 => [has(self.a), has(self.added), has(self.b)].filter(x, x == true).size() == 1";
     assert_all(table, &[]);
@@ -204,6 +206,17 @@ fn without_pruning_an_old_object_may_hold_a_new_field() {
 }
 
 #[test]
+fn a_long_sum_of_guarded_sizes_is_within_the_old_limits() {
+    let list = |max, items| json!({"type": "array", "maxItems": max, "items": items});
+    let schema = list(16, json!({"type": "object", "properties": {"matches": list(8, json!({"type": "string"}))}}));
+    let size = |n| format!("(self.size() > {n} ? (has(self[{n}].matches) ? self[{n}].matches.size() : 0) : 0)");
+    let sum = (0..16).map(size).collect::<Vec<_>>().join(" + ");
+    let at_most =
+        |limit| verdicts(&schema.to_string(), &with_rules(schema.clone(), &format!("{sum} <= {limit}")), false);
+    assert_eq!((at_most(128), at_most(127)), (vec![], vec![Ok(None)]));
+}
+
+#[test]
 fn only_changed_rules_are_parsed() {
     assert_eq!(change("self.shout(); self.a > 0", "self.shout(); self.a >= 0"), []);
     assert!(matches!(change("", "self.shout()")[..], [Err(Undecided::Unsupported(_))]));
@@ -219,21 +232,24 @@ fn hostile_rules_end_in_an_answer() {
         }
         let many =
             |test: fn(usize) -> String, count, separator| (0..count).map(test).collect::<Vec<_>>().join(separator);
-        assert_eq!(change("", &many(|n| format!("self.labels.k{n} == 'x'"), 2000, " || ")), [Err(Undecided::Budget)]);
-        assert_eq!(change("", &many(|n| format!("self.a != {n}"), 5000, ";")).len(), 5000);
+        assert_eq!(change("", &many(|n| format!("self.labels.k{n} == 'x'"), 2000, " || ")).len(), 1);
+        let verdicts = change("", &many(|n| format!("self.a != {n}"), 20_000, ";"));
+        assert_eq!((verdicts.len(), verdicts.last()), (20_000, Some(&Err(Undecided::Budget))));
     });
 }
 
-fn conditions() -> impl Strategy<Value = String> {
+/// Some of the leaves are `stand_in`.
+fn conditions(stand_in: &'static str) -> impl Strategy<Value = String> {
     let leaves = "has(self.a); has(self.b); has(self.added); has(self.later); has(self.ports); self.on; self.a > 0; self.a == 1;
         self.a < self.b; self.a == self.b; self.a >= self.b; self.later == 2; self.added > 0; self.?a.orValue(0) < 1;
         self.mode == 'A'; self.mode in ['B', 'C']; self.text == ''; size(self.text) > 1; self.text.startsWith('x');
         size(self.ports) > 1; self.ports[0].port > 0; self.ports.all(p, p.port > 0); self.ports.exists(p, !has(p.port));
-        self.ports.exists_one(p, p.port == 1); self.ports.filter(p, has(p.port)).all(p, p.port > 0);
+        self.ports.exists_one(p, p.port == 1); self.ports.exists_one(p, has(p.port) && p.port == 1);
+        self.ports.filter(p, has(p.port)).all(p, p.port > 0);
         self.ports.all(p, self.ports.exists(q, q.port > p.port) || p.port == 1); self.ports.filter(p, has(p.port)).size() < 1;
         self.ports.all(p, self.ports.exists_one(q, p.name == q.name))";
     let leaf = prop::sample::select(leaves.split(';').map(|leaf| leaf.trim().to_owned()).collect::<Vec<_>>());
-    leaf.prop_recursive(3, 6, 3, |inner| {
+    prop_oneof![3 => leaf, 1 => Just(stand_in.to_owned())].prop_recursive(3, 6, 3, |inner| {
         (0..8, inner.clone(), inner.clone(), inner).prop_map(|(shape, a, b, c)| match shape {
             0 => format!("!({a})"),
             1 => format!("({a} && {b})"),
@@ -276,7 +292,8 @@ proptest! {
     #![proptest_config(ProptestConfig { cases: 400, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn no_object_refutes_a_proof(old_rule in conditions(), new_rule in conditions()) {
+    fn no_object_refutes_a_proof(old_rule in conditions("self.on"), new_rule in conditions("OLD")) {
+        let new_rule = new_rule.replace("OLD", &old_rule);
         // Such a rule is skipped: only the new default can change its outcome, and that has a finding of its own.
         prop_assume!(old_rule != new_rule);
         let (old, new) = (with_rules(old_schema(), &old_rule), with_rules(new_schema(), &new_rule));

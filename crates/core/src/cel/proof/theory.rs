@@ -6,7 +6,6 @@ use std::rc::Rc;
 use serde_json::Value;
 
 use super::bounds::{Bounds, number};
-use super::solver::Conflict;
 use super::term::{Form, Id, Terms};
 use crate::budget::Undecided;
 use crate::cel::expr::{Constant, Function};
@@ -47,8 +46,8 @@ impl<'t, 'a> Theory<'t, 'a> {
         Self { terms, conditions, answers: BTreeMap::new() }
     }
 
-    /// Checks the choice just made for an atom against the others on the same value.
-    pub(super) fn conflict(&mut self, atom: usize, chosen: &[Option<bool>]) -> Result<Option<Conflict>, Undecided> {
+    /// Checks the choice just made for an atom against the others on the same value. Gives the atoms that clash.
+    pub(super) fn conflict(&mut self, atom: usize, chosen: &[Option<bool>]) -> Result<Option<Vec<usize>>, Undecided> {
         let Some(&Condition { subject, .. }) = self.conditions.get(&atom) else { return Ok(None) };
         self.terms.context.budget.spend(16 + self.conditions.len() as u64 / 2)?;
         let related = self.conditions.iter().filter(|(_, condition)| condition.subject == subject);
