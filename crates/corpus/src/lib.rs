@@ -9,6 +9,7 @@ use std::{env, fs};
 use anyhow::{Context, Result};
 use crd_guard_input::{Bundle, documents};
 use flate2::read::GzDecoder;
+use serde_json::value::RawValue;
 
 pub struct Corpus(PathBuf);
 
@@ -26,7 +27,7 @@ pub struct Release {
     pub crds: BTreeMap<String, String>,
 }
 
-/// One CRD in two consecutive releases that differ.
+/// One CRD in two consecutive releases whose `spec` differs.
 pub struct Pair<'p> {
     pub label: String,
     pub old: &'p str,
@@ -100,9 +101,13 @@ impl Project {
     pub fn changed_pairs(&self) -> impl Iterator<Item = Pair<'_>> {
         self.releases.iter().zip(self.releases.iter().skip(1)).flat_map(move |(before, after)| {
             before.crds.iter().filter_map(move |(name, old)| {
-                let new = after.crds.get(name).filter(|new| *new != old)?;
+                let new = after.crds.get(name).filter(|new| spec(new) != spec(old))?;
                 Some(Pair { label: format!("{} {}..{} {name}", self.name, before.tag, after.tag), old, new })
             })
         })
     }
+}
+
+fn spec(crd: &str) -> Option<&str> {
+    serde_json::from_str::<BTreeMap<&str, &RawValue>>(crd).ok()?.remove("spec").map(RawValue::get)
 }

@@ -131,7 +131,8 @@ impl Edit {
         let Some(below) = path.leads_to(at) else { return false };
         let fault = if let Symptom::Fault(fault) = symptom { Some(&fault.kind) } else { None };
         match (self, symptom, fault) {
-            (Self::Typed(_), symptom, _) => !matches!(symptom, Symptom::Defaulted),
+            // These silence their echoes, and so answer for them.
+            (Self::Typed(_) | Self::Retyped { .. }, symptom, _) => !matches!(symptom, Symptom::Defaulted),
             (Self::Closed, Symptom::Pruned, _) => match below.split_last() {
                 Some((Step::Field(_), between)) => between.iter().all(|step| matches!(step, Step::Index(_))),
                 _ => false,
@@ -145,7 +146,6 @@ impl Edit {
             }
             (Self::Dropped, Symptom::Pruned, _)
             | (Self::Default { .. }, Symptom::Defaulted, _)
-            | (Self::Retyped { .. }, _, Some(FaultKind::Type))
             | (Self::Required, _, Some(FaultKind::Required))
             | (Self::Narrowed(_), _, Some(FaultKind::Limit(_) | FaultKind::Embedded))
             | (Self::Narrowed(_) | Self::RulesAdded(_), Symptom::Undecided, _)

@@ -21,7 +21,6 @@ pub fn sentence(finding: &Finding, affected: &Affected) -> String {
     let fate = match (finding.rule, finding.edit()) {
         (Rule::CrdDeleted, _) => "would be destroyed".into(),
         (Rule::PruningEnabled, _) | (_, Some(Edit::Dropped | Edit::Closed)) => "would lose data".into(),
-        (_, Some(Edit::Retyped { .. })) => "would be left with the wrong type".into(),
         (_, Some(Edit::Required)) => "would lack it".into(),
         (_, Some(Edit::Default { .. })) => "would change".into(),
         (_, Some(Edit::Merge { .. })) => "would hold duplicates".into(),

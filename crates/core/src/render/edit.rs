@@ -10,6 +10,7 @@ use crate::compare::{AddedRule, Edit, Example, Limit, Strategy};
 use crate::quote;
 use crate::schema::Types;
 
+const LONGEST_DEFAULT: usize = 40;
 const ERASED: &str = "hidden at once and erased at the next write";
 
 pub fn within_version(subject: &str, edit: &Edit) -> String {
@@ -38,20 +39,7 @@ pub fn within_version(subject: &str, edit: &Edit) -> String {
         }
         Edit::Narrowed(limits) => format!("{subject} {}", few(limits.iter().map(limit), 3, limits.len())),
         Edit::RulesAdded(rules) => format!("{subject} {}", added_rules(rules)),
-        Edit::Default { before, after } => match (before.as_deref().map(literal), after.as_deref().map(literal)) {
-            (Some(before), Some(after)) => {
-                format!("{subject} defaults to {after} instead of {before}, so manifests that omit it change meaning")
-            }
-            (None, Some(after)) => {
-                format!("{subject} gains the default {after}, which every object without it shows at once")
-            }
-            (before, None) => {
-                format!(
-                    "{subject} loses its default {}, so new objects that omit it no longer get it",
-                    before.unwrap_or_default()
-                )
-            }
-        },
+        Edit::Default { before, after } => format!("{subject} {}", default(before.as_deref(), after.as_deref())),
         Edit::Merge { before, after } => {
             let harm = match after {
                 Strategy::Atomic => "managers that share it now conflict in server-side apply",
@@ -139,9 +127,36 @@ fn value(value: &Value) -> String {
     }
 }
 
-/// JSON from the CRD's text, which may be spread over lines.
-fn literal(json: &str) -> String {
-    quote::brief(&serde_json::from_str::<Value>(json).map_or_else(|_| json.into(), |value| value.to_string()), 40)
+fn default(before: Option<&str>, after: Option<&str>) -> String {
+    // The CRD's own text may be spread over lines.
+    let compact =
+        |json: &str| serde_json::from_str::<Value>(json).map_or_else(|_| json.into(), |value| value.to_string());
+    let (before, after) = (before.map(compact), after.map(compact));
+    let shown = |json: &str| quote::brief(json, LONGEST_DEFAULT);
+    match (before, after) {
+        (Some(before), Some(after)) => {
+            // Two long defaults are shown from where they part.
+            let same = before.chars().zip(after.chars()).take_while(|(a, b)| a == b).count();
+            let shown = |json: &str| match same.checked_sub(LONGEST_DEFAULT / 2) {
+                Some(skipped @ 1..) => format!("...{}", shown(&json.chars().skip(skipped).collect::<String>())),
+                _ => shown(json),
+            };
+            format!(
+                "defaults to {} instead of {}, so manifests that omit it change meaning",
+                shown(&after),
+                shown(&before)
+            )
+        }
+        (None, Some(after)) => {
+            format!("gains the default {}, which every object without it shows at once", shown(&after))
+        }
+        (before, None) => {
+            format!(
+                "loses its default {}, so new objects that omit it no longer get it",
+                shown(&before.unwrap_or_default())
+            )
+        }
+    }
 }
 
 fn typical(types: Types) -> Option<&'static str> {

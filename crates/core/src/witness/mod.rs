@@ -9,7 +9,6 @@ use search::Search;
 use serde_json::Value;
 
 use crate::budget::Undecided;
-use crate::compare::Edit;
 use crate::context::Context;
 use crate::finding::Finding;
 use crate::rules::{Side, Update};
@@ -37,9 +36,7 @@ fn find(update: &Update, finding: &Finding, context: &Context) -> Result<Option<
     let (Some((from, to)), Some(edit), Some(path)) = (finding.meeting(), finding.edit(), &finding.path) else {
         return Ok(None);
     };
-    // A write through the old version is validated by that version alone, so of another only pruning would show.
-    let can_be_replayed = update.old.serves(from) && (from == to || matches!(edit, Edit::Dropped | Edit::Closed));
-    if !can_be_replayed {
+    if !update.old.serves(from) {
         return Ok(None);
     }
     let (old, new) = (update.root(Side::Old, from, context)?, update.root(Side::New, to, context)?);

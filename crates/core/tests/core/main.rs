@@ -1,3 +1,12 @@
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic, reason = "a test fails by panicking")]
 
 mod corpus;
+mod generate;
+mod laws;
+mod lifecycle;
+mod objects;
+mod schemas;
+mod settings;
+mod support;
+mod versions;
+mod widgets;

@@ -1,0 +1,100 @@
+//! Times the release module under wasmtime, a fresh instance for each call. docs/performance.md has the method.
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, reason = "a benchmark fails by panicking")]
+
+#[path = "../tests/policy/hostile.rs"]
+mod hostile;
+#[path = "../crates/core/benches/stored.rs"]
+mod stored;
+#[path = "../crates/core/tests/core/widgets.rs"]
+mod widgets;
+
+use std::time::Duration;
+
+use crd_guard_corpus::Corpus;
+use crd_guard_host::{Answer, Fixtures, Module, Policy, paths, review};
+use serde_json::{Value, json};
+
+const PAIRS: [[&str; 4]; 3] = [
+    ["kyverno", "clusterpolicies.kyverno.io", "v1.13.0", "v1.14.0"],
+    ["prometheus-operator", "prometheuses.monitoring.coreos.com", "v0.88.0", "v0.89.0"],
+    ["gateway-api-experimental", "httproutes.gateway.networking.k8s.io", "v1.3.0", "v1.4.0"],
+];
+
+fn main() {
+    let path =
+        |name| paths::built(&format!("wasm32-unknown-unknown/wasm/crd_guard_{name}.wasm"), "make bench").unwrap();
+    let [policy, floor] = ["policy", "floor"].map(|name| Policy::new(Module::load(&path(name)).unwrap()));
+    println!("The module is {:.2} MiB.", mebibytes(path("policy").metadata().unwrap().len() as usize));
+    let is_chosen = |part: &str| std::env::args().nth(1).is_none_or(|chosen| chosen == part);
+    if let Some(corpus) = Corpus::find("the benchmark on real CRDs").filter(|_| is_chosen("real")) {
+        real_crds(&corpus, &policy, &floor);
+    }
+    if is_chosen("objects") {
+        stored_objects(&policy);
+    }
+    if is_chosen("hostile") {
+        hostile_updates(&policy);
+    }
+}
+
+fn mebibytes(bytes: usize) -> f64 {
+    bytes as f64 / f64::from(1 << 20)
+}
+
+fn milliseconds(time: Duration) -> f64 {
+    time.as_secs_f64() * 1000.0
+}
+
+/// The shortest time of each policy, taking turns so that all meet the same noise.
+fn fastest<const N: usize>(policies: [&Policy; N], payload: &[u8], rounds: usize) -> [Duration; N] {
+    let mut best = [Duration::MAX; N];
+    for _ in 0..rounds {
+        for (policy, best) in policies.iter().zip(&mut best) {
+            let timed = policy.call("validate", payload).unwrap();
+            *best = (timed.elapsed - timed.in_host).min(*best);
+        }
+    }
+    best
+}
+
+fn memory(policy: &Policy, payload: &[u8]) -> f64 {
+    mebibytes(policy.peak_memory("validate", payload).unwrap())
+}
+
+fn real_crds(corpus: &Corpus, policy: &Policy, floor: &Policy) {
+    println!("\n| Update | Request, MB | Floor, ms | Module, ms | Times the floor | Memory, MiB |");
+    for [project, name, from, to] in PAIRS {
+        let read = |tag| corpus.crd(&format!("releases/{project}/{tag}/{name}.yaml.gz")).unwrap();
+        let [old, new] = [from, to].map(|tag| serde_json::from_str::<Value>(&read(tag)).unwrap());
+        for (label, old) in [(format!("{name} {from} to {to}"), &old), (format!("{name} {to} unchanged"), &new)] {
+            let payload = policy.payload(&review(Some(old), Some(&new))).unwrap();
+            let [floor_time, time] = fastest([floor, policy], &payload, 200).map(milliseconds);
+            let (size, memory) = (payload.len() as f64 / 1e6, memory(policy, &payload));
+            println!("| {label} | {size:.2} | {floor_time:.2} | {time:.2} | {:.2} | {memory:.1} |", time / floor_time);
+        }
+    }
+}
+
+fn stored_objects(policy: &Policy) {
+    let objects: Vec<Value> = (0..10_000).map(stored::object).collect();
+    println!("\n| 10,000 objects of {} bytes | Module, ms | Memory, MiB | Answer |", objects[0].to_string().len());
+    let policy = (policy.clone().settings(json!({"storedObjects": {"crds": ["*"]}})))
+        .cluster(Fixtures::default().objects("example.com/v1", "Widget", objects))
+        .context_aware("example.com/v1", "Widget");
+    for (label, old, new) in stored::updates() {
+        let payload = policy.payload(&review(Some(&old), Some(&new))).unwrap();
+        let [time] = fastest([&policy], &payload, 5).map(milliseconds);
+        let answer: Answer = serde_json::from_slice(&policy.call("validate", &payload).unwrap().output).unwrap();
+        let last_words = answer.warnings.last().and_then(|warning| warning.rsplit(". ").next()).unwrap();
+        println!("| {label} | {time:.0} | {:.0} | {last_words} |", memory(&policy, &payload));
+    }
+}
+
+fn hostile_updates(policy: &Policy) {
+    println!("\n| Hostile update | Request, MB | Module, ms | Memory, MiB | Answer |");
+    for hostile::Case { name, payload, expected } in hostile::cases() {
+        let [time] = fastest([policy], payload.as_bytes(), 5).map(milliseconds);
+        let (size, memory) = (payload.len() as f64 / 1e6, memory(policy, payload.as_bytes()));
+        println!("| {name} | {size:.2} | {time:.0} | {memory:.0} | {expected} |");
+    }
+}

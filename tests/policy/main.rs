@@ -1,0 +1,49 @@
+//! The built module, run as policy-server runs it.
+#![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic, reason = "a test fails by panicking")]
+
+mod answers;
+mod hostile;
+mod limits;
+mod objects;
+mod reviews;
+#[path = "../../crates/core/tests/core/widgets.rs"]
+mod widgets;
+
+use crd_guard_core::Rule;
+use crd_guard_host::{Answer, Policy};
+use serde_json::Value;
+
+fn policy() -> Policy {
+    Policy::built().unwrap()
+}
+
+fn ask(policy: &Policy, review: &Value) -> Answer {
+    well_formed(policy.validate(review).unwrap())
+}
+
+/// What holds for every answer, whatever the request.
+fn well_formed(answer: Answer) -> Answer {
+    let has_rule = |line: &str| Rule::ALL.iter().any(|rule| line.starts_with(&format!("[{rule}] ")));
+    assert_eq!(answer.mutated_object, None);
+    assert_eq!(answer.code, (!answer.accepted).then_some(400), "{answer:?}");
+    assert_eq!(answer.message.is_some(), !answer.accepted);
+    assert!(answer.message.iter().all(|message| message.len() < 4096 && has_rule(message)), "{answer:?}");
+    assert!(answer.accepted || !answer.warnings.is_empty(), "monitor mode would show nothing");
+    for warning in &answer.warnings {
+        assert!(warning.len() <= 256 && has_rule(warning) && !warning.contains(char::is_control), "{warning}");
+    }
+    assert!(answer.warnings.iter().map(String::len).sum::<usize>() <= 4096);
+    answer
+}
+
+/// `allow`, `warn` or `deny`, and the rules that the warnings name.
+fn summary(answer: &Answer) -> String {
+    let verdict = match (answer.accepted, answer.warnings.is_empty()) {
+        (true, true) => "allow",
+        (true, false) => "warn",
+        (false, _) => "deny",
+    };
+    let rules = Rule::ALL.iter().map(|rule| rule.id());
+    let named = rules.filter(|id| answer.warnings.iter().any(|warning| warning.starts_with(&format!("[{id}]"))));
+    Vec::from_iter([verdict].into_iter().chain(named)).join(" ")
+}
