@@ -22,11 +22,23 @@ module:
 test: module
 	cargo test $(ALL) --no-fail-fast
 
+.PHONY: bench bench-module bench-scaling bench-cli bench-migrate
+bench: bench-module bench-scaling bench-cli bench-migrate
+
+# The module is optimised either way, so the host need not be. ONLY=real, objects or hostile runs one part.
+bench-module:
+	scripts/cargo-wasm build --locked -p crd-guard-policy -p crd-guard-floor --target wasm32-unknown-unknown --profile wasm
+	cargo test $(ALL) --bench module -- $(ONLY)
+
+bench-scaling:
+	cargo bench $(ALL) --bench scaling
+
+bench-cli:
+	cargo bench $(ALL) --bench releases
+
 # CLI=PATH measures a binary that is already built.
-.PHONY: bench bench-migrate
-bench: bench-migrate
 bench-migrate:
-	$(if $(CLI),,cargo build --locked --release -p crd-guard)
+	$(if $(CLI),,cargo build $(ALL) --release --bin crd-guard)
 	cargo build $(ALL) --example bench_migrate
 	$(TARGET)/debug/examples/bench_migrate $(or $(CLI),$(TARGET)/release/crd-guard)
 

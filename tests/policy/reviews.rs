@@ -33,7 +33,7 @@ fn captured_reviews_get_their_answers() {
         ("delete-crd", "deny crd-deleted"),
         ("deletecollection-item", "deny crd-deleted"),
         ("status-update-drop-stored-version", "warn stored-versions-trimmed"),
-        ("update-defaults-on-legacy-crd", "deny defaults-without-pruning"),
+        ("update-defaults-on-legacy-crd", "deny defaults-without-pruning field-typed"),
         ("update-legacy-crd-without-schema", "allow"),
         ("update-remove-stored-version", "deny stored-version-removed"),
         ("update-remove-version-after-status-drop", "warn version-removed"),

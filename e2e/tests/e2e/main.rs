@@ -8,6 +8,7 @@ mod listing;
 mod manifests;
 mod migrate;
 mod registry;
+mod proof;
 mod rig;
 mod semantics;
 mod widgets;
