@@ -27,7 +27,7 @@ bench: bench-module bench-scaling bench-cli bench-migrate
 
 # The module is optimised either way, so the host need not be. ONLY=real, objects or hostile runs one part.
 bench-module:
-	scripts/cargo-wasm build --locked -p crd-guard-policy -p crd-guard-floor --target wasm32-unknown-unknown --profile wasm
+	scripts/cargo-wasm build --locked -p crd-guard-policy -p crd-guard-floor --target wasm32-unknown-unknown --profile wasm $(REMAP)
 	cargo test $(ALL) --bench module -- $(ONLY)
 
 bench-scaling:
@@ -51,9 +51,10 @@ e2e: package
 
 lint:
 	cargo fmt --all --check
-	$(if $(wildcard fuzz/Cargo.toml),cargo fmt --manifest-path fuzz/Cargo.toml --check)
+	cargo fmt --manifest-path fuzz/Cargo.toml --check
 	cargo clippy $(ALL) --all-targets -- -D warnings
 	cargo clippy $(ALL) --test e2e -- -D warnings
+	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir $(TARGET) -- -D warnings
 
 xtask:
 	cargo build $(ALL) --bin xtask --test xtask

@@ -93,20 +93,27 @@ impl Walker<'_> {
     }
 
     fn fields(&mut self, old: Place, new: Place, trail: &Trail) -> Done {
-        for (name, _) in &old.node.properties {
-            self.field(old, new, name, trail)?;
+        // Both lists are sorted and mostly alike, so the counterpart is usually the next one.
+        let mut ahead = new.node.properties.iter().peekable();
+        for (name, node) in &old.node.properties {
+            let counterpart = ahead.next_if(|(other, _)| other == name).or_else(|| {
+                while ahead.next_if(|(other, _)| other < name).is_some() {}
+                ahead.next_if(|(other, _)| other == name)
+            });
+            let counterpart = counterpart.map(|(_, node)| node);
+            self.field(old, new, name, [Some(node), counterpart], trail)?;
         }
         // A new field matters only where the old schema already kept something under its name.
         let old_others = old.other_fields().filter(|_| old.node.additional != Additional::Forbidden);
         if old_others.is_some() || old.is_resource() || old.is_implied() {
-            for (name, _) in new.node.properties.iter().filter(|(name, _)| old.node.property(name).is_none()) {
-                self.field(old, new, name, trail)?;
+            for (name, node) in new.node.properties.iter().filter(|(name, _)| old.node.property(name).is_none()) {
+                self.field(old, new, name, [None, Some(node)], trail)?;
             }
         }
         if old.is_resource() && !new.is_resource() {
             let is_unnamed = |name: &&str| old.node.property(name).or(new.node.property(name)).is_none();
             for name in RESOURCE_FIELDS.into_iter().filter(is_unnamed) {
-                self.field(old, new, name, trail)?;
+                self.field(old, new, name, [None, None], trail)?;
             }
         }
         let is_map = old.node.additional != Additional::Unset;
@@ -130,9 +137,9 @@ impl Walker<'_> {
         Ok(())
     }
 
-    fn field(&mut self, old: Place, new: Place, name: &str, trail: &Trail) -> Done {
+    fn field(&mut self, old: Place, new: Place, name: &str, [was, now]: [Option<&Node>; 2], trail: &Trail) -> Done {
         let trail = Trail::Field(trail, name);
-        match (old.field(name), new.field(name)) {
+        match (old.field_declared_as(name, was), new.field_declared_as(name, now)) {
             // At the root these two have the one value that the CRD itself gives them.
             _ if old.is_root && (name == "apiVersion" || name == "kind") => Ok(()),
             (Some(old), Some(new)) => self.pair(old, new, &trail),

@@ -51,7 +51,9 @@ impl Pass<'_> {
         let mut dropped = Vec::new();
         for (name, value) in fields.iter_mut() {
             let trail = Trail::Field(trail, name);
-            let drops_null = |field: &Place| field.is_declared() && !field.node.nullable && !field.node.has_default();
+            let drops_null = |field: &Place| {
+                field.is_declared() && !field.pruning_off && !field.node.nullable && !field.node.has_default()
+            };
             match place.field(name).filter(|field| !(value.is_null() && drops_null(field))) {
                 Some(field) => self.value(field, value, &trail)?,
                 None => {

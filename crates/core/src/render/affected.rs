@@ -26,6 +26,7 @@ pub fn sentence(finding: &Finding, affected: &Affected) -> String {
         (_, Some(Edit::Merge { .. })) => "would hold duplicates".into(),
         (_, Some(Edit::RulesAdded(_))) if harmed == count => "would be frozen".into(),
         (_, Some(Edit::RulesAdded(_))) if *harmed > 0 => format!("would fail it, {harmed} of them frozen"),
+        (_, Some(Edit::RulesAdded(_))) => "would fail it".into(),
         (_, Some(_)) => "would not fit".into(),
         (_, None) => "would be affected".into(),
     };

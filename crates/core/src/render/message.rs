@@ -43,7 +43,7 @@ impl Finding {
                 let others = if *count > 1 { format!(" (the first of {count})") } else { String::new() };
                 format!(
                     "{subject} has a default{others}, which the API server refuses while spec.preserveUnknownFields is \
-                     true, a flag inherited from v1beta1"
+                     true"
                 )
             }
             Detail::PreserveUnknown(cause) => {

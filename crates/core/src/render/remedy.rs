@@ -40,7 +40,9 @@ impl CrdReport {
                 format!("{TURN_PRUNING_ON}\n{NEVER_FORCE}")
             }
             Detail::PruningOff => TURN_PRUNING_ON.into(),
-            Detail::Identity { .. } => format!("{} {NEVER_FORCE}", finding.rule.info().fix),
+            Detail::Identity { .. } | Detail::PreserveUnknown(PreserveCause::TurnedOn) => {
+                format!("{} {NEVER_FORCE}", finding.rule.info().fix)
+            }
             Detail::Deleted { .. } => format!(
                 "Keep the CRD. If a forced apply, a chart change or GitOps pruning asked for this, update the CRD in \
                  place instead, and protect it with `helm.sh/resource-policy: keep` or Argo CD's \

@@ -7,6 +7,7 @@ use super::{Rule, Side, Update};
 use crate::budget::Undecided;
 use crate::compare::{Difference, Edit, Scope};
 use crate::context::Context;
+use crate::crd::Version;
 use crate::finding::{Detail, Finding};
 use crate::path::Path;
 
@@ -34,7 +35,7 @@ pub fn find(update: &Update, context: &Context, findings: &mut Vec<Finding>) -> 
     for other in update.new.spec.versions.iter().filter(|version| version.served && !version.storage) {
         let mut retyped = BTreeSet::new();
         for (holder, writer) in [(storage, other), (other, storage)] {
-            for Difference { path, edit } in search.new_differences(&holder.name, &writer.name)? {
+            for Difference { path, edit } in search.new_differences(holder, writer)? {
                 let rule = rule_for(&edit);
                 let is_echo = match rule {
                     Rule::TypeChanged => said.contains(&(rule, None, path.clone())) || !retyped.insert(path.clone()),
@@ -59,21 +60,19 @@ struct Search<'s, 'a> {
 }
 
 impl Search<'_, '_> {
-    fn new_differences(&mut self, holder: &str, writer: &str) -> Result<Vec<Difference>, Undecided> {
+    fn new_differences(&mut self, holder: &Version, writer: &Version) -> Result<Vec<Difference>, Undecided> {
         let (update, context) = (self.update, self.after.context);
-        let text = |side, name| update.version(side, name).map(|version| version.schema_text());
-        let was_in_use =
-            |name| update.version(Side::Old, name).is_some_and(|version| version.served || version.storage);
-        let met_before = was_in_use(holder) && was_in_use(writer) && !update.old.converts_by_webhook();
-        let is_unchanged = |name| text(Side::Old, name) == text(Side::New, name);
-        context.budget.spend(text(Side::New, holder).flatten().map_or(0, str::len) as u64 / 128)?;
-        if text(Side::New, holder) == text(Side::New, writer)
-            || (met_before && is_unchanged(holder) && is_unchanged(writer))
-        {
+        let formerly =
+            |version: &Version| update.version(Side::Old, &version.name).filter(|old| old.served || old.storage);
+        let met_before = formerly(holder).is_some() && formerly(writer).is_some() && !update.old.converts_by_webhook();
+        let is_unchanged = |version| formerly(version).is_some_and(|old| old.has_same_schema_text(version));
+        context.budget.spend(holder.schema_text().map_or(0, str::len) as u64 / 128)?;
+        if holder.has_same_schema_text(writer) || (met_before && is_unchanged(holder) && is_unchanged(writer)) {
             return Ok(Vec::new());
         }
         let differences = |comparisons: &mut Comparisons, side| {
-            let (held, written) = (update.root(side, holder, context)?, update.root(side, writer, context)?);
+            let (held, written) =
+                (update.root(side, &holder.name, context)?, update.root(side, &writer.name, context)?);
             let comparison = comparisons.of(&held, &written);
             if comparison.is_cut_short { Err(Undecided::Budget) } else { Ok(comparison.differences.clone()) }
         };

@@ -98,7 +98,9 @@ pub(crate) fn apply(change: Change, update: Option<&Update>, context: &Context) 
             let mut findings = lifecycle::on_update(update);
             findings.extend(pruning::refusals(Some(update.old), update.new));
             findings.extend(pruning::enabled(update));
-            findings.extend(schemas::on_update(update, context));
+            let refuses_defaults = findings.iter().any(|finding| finding.rule == Rule::DefaultsWithoutPruning);
+            let of_schemas = schemas::on_update(update, context).into_iter();
+            findings.extend(of_schemas.filter(|finding| !(refuses_defaults && finding.rule == Rule::DefaultChanged)));
             findings
         }
         (Change::Update { .. }, None) => Vec::new(),

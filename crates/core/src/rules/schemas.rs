@@ -70,7 +70,7 @@ fn meetings<'a>(update: &Update<'a>) -> Vec<Meeting<'a>> {
         let name = old.name.as_str();
         let Some(new) = update.version(Side::New, name) else { continue };
         let is_in_use = (old.served && new.served) || update.stored.contains(name);
-        if is_in_use && old.schema_text() != new.schema_text() {
+        if is_in_use && !old.has_same_schema_text(new) {
             meetings.push(Meeting { from: name, to: name });
         }
     }

@@ -75,7 +75,11 @@ impl<'n> Place<'n> {
 
     /// Where the field `name` is kept. None if it is pruned.
     pub fn field(self, name: &str) -> Option<Self> {
-        let declared = self.node.property(name);
+        self.field_declared_as(name, self.node.property(name))
+    }
+
+    /// [`Self::field`], for a caller that has looked the property up already.
+    pub fn field_declared_as(self, name: &str, declared: Option<&'n Node<'n>>) -> Option<Self> {
         let implied = if self.is_resource() && RESOURCE_FIELDS.contains(&name) {
             (if self.is_root { &ROOT } else { &EMBEDDED }).property(name)
         } else {

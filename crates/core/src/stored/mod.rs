@@ -65,7 +65,7 @@ const STORED_OBJECTS: &str = "the stored objects";
 impl<'a> Inquiry<'_, 'a> {
     /// Sets `affected` on `findings`, and returns the findings that only the objects reveal.
     pub fn run(&self, mut objects: Objects, findings: &mut Vec<Finding>) -> Vec<Finding> {
-        if matches!(objects, Objects::Unknown) || findings.is_empty() {
+        if matches!(objects, Objects::Unknown) {
             return Vec::new();
         }
         let mut gaps = Vec::from_iter(self.unconvertible());

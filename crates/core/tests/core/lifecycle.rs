@@ -69,6 +69,7 @@ fn a_default_counts_wherever_the_api_server_counts_it() {
     assert_eq!(refusal(with_x(object_of(json!({"default": {"type": "string"}})))), None);
     assert_eq!(refusal(with_x(json!({"type": "object", "example": {"default": 1}, "enum": [{"default": 1}]}))), None);
     assert_eq!(refusal(with_x(json!({"type": "string", "default": null}))), None);
+    assert_eq!(found(&old, &legacy(with_x(text.clone()))), ["deny defaults-without-pruning v1 .spec.x"]);
     assert_eq!(found(&old, &with_x(text)), ["warn pruning-enabled", "warn default-changed v1 .spec.x"]);
 }
 
