@@ -1,11 +1,12 @@
 //! Chooses the cluster, as kubectl does.
 
+use std::net::IpAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Context as _;
 use crd_guard_core::quote;
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use kube::config::{KubeConfigOptions, Kubeconfig, NamedCluster};
 
 use super::{Api, Cluster};
 
@@ -53,7 +54,12 @@ impl Cluster {
             .or_else(|| kubeconfig.current_context.clone().filter(|name| !name.is_empty()))
             .context("the kubeconfig has no current context; choose one with --context")?;
         let name = format!("context {}", quote::text(&context));
-        anyhow::ensure!(kubeconfig.contexts.iter().any(|known| known.name == context), "the kubeconfig has no {name}");
+        let known = kubeconfig.contexts.iter().find(|known| known.name == context);
+        let known = known.with_context(|| format!("the kubeconfig has no {name}"))?;
+        let cluster_name = known.context.as_ref().map(|context| &context.cluster);
+        let chosen = |named: &&NamedCluster| Some(&named.name) == cluster_name;
+        let cluster = kubeconfig.clusters.iter().find(chosen).and_then(|named| named.cluster.as_ref());
+        let names_a_proxy = cluster.is_some_and(|cluster| cluster.proxy_url.is_some());
 
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
         let options = KubeConfigOptions { context: Some(context), ..KubeConfigOptions::default() };
@@ -63,6 +69,8 @@ impl Cluster {
                 config.connect_timeout = Some(CONNECT_TIMEOUT);
                 // `Api` retries, as it can tell a busy server from one that will never be able to answer.
                 config.default_retry = false;
+                // Like kubectl, let HTTPS_PROXY spare a local cluster.
+                config.proxy_url.take_if(|_| !names_a_proxy && config.cluster_url.host().is_some_and(is_loopback));
                 let url = config.cluster_url.to_string();
                 anyhow::Ok((kube::Client::try_from(config)?, url))
             })
@@ -71,6 +79,10 @@ impl Cluster {
         let api = Api::new(client, Duration::from_secs(args.request_timeout.into()));
         Ok(Self { api, runtime, description: format!("{name} ({})", url.trim_end_matches('/')) })
     }
+}
+
+fn is_loopback(host: &str) -> bool {
+    host == "localhost" || host.trim_matches(['[', ']']).parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 /// A YAML error goes on to quote the lines around the fault, and in a kubeconfig those are credentials.

@@ -16,7 +16,7 @@ pub enum ApiError {
     Unreachable(String),
     TimedOut(Duration),
     Unintelligible(String),
-    Unsendable(String),
+    Other(String),
 }
 
 impl ApiError {
@@ -83,7 +83,7 @@ impl fmt::Display for ApiError {
             Self::Unreachable(cause) => write!(f, "cannot reach the API server: {}", quote::text(cause)),
             Self::TimedOut(limit) => write!(f, "no answer from the API server within {} s", limit.as_secs()),
             Self::Unintelligible(cause) => write!(f, "cannot read the server's answer: {}", quote::text(cause)),
-            Self::Unsendable(cause) => write!(f, "{}", quote::text(cause)),
+            Self::Other(cause) => write!(f, "{}", quote::text(cause)),
         }
     }
 }
@@ -98,7 +98,7 @@ impl From<serde_json::Error> for ApiError {
 
 impl From<kube::core::request::Error> for ApiError {
     fn from(error: kube::core::request::Error) -> Self {
-        Self::Unsendable(error.to_string())
+        Self::Other(error.to_string())
     }
 }
 

@@ -11,15 +11,17 @@ use super::definition::{Definition, KEEP_EVERYTHING};
 pub struct Advice<'a> {
     crd_name: &'a str,
     cluster_flags: String,
+    backup_flag: String,
 }
 
 impl<'a> Advice<'a> {
-    pub fn new(crd_name: &'a str, cluster_flags: String) -> Self {
-        Self { crd_name, cluster_flags }
+    pub fn new(crd_name: &'a str, cluster_flags: String, backup_dir: &Path) -> Self {
+        let flag = format!(" --backup-dir={}", quote::shell(&backup_dir.to_string_lossy()));
+        Self { crd_name, cluster_flags, backup_flag: if backup_dir == "." { String::new() } else { flag } }
     }
 
     pub fn migrate(&self, flags: &str) -> String {
-        format!("crd-guard migrate {} {flags}{}", quote::shell(self.crd_name), self.cluster_flags)
+        format!("crd-guard migrate {} {flags}{}{}", quote::shell(self.crd_name), self.backup_flag, self.cluster_flags)
     }
 
     pub fn serve(&self, version: &str, index: usize) -> String {

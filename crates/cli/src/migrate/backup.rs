@@ -64,7 +64,7 @@ impl Backup {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let folder = create_private_folder(parent)
-            .and_then(|()| builder.prefix(&prefix).suffix(PARTIAL).tempdir_in(parent))
+            .and_then(|()| builder.prefix(&prefix).suffix(PARTIAL).tempdir_in(std::path::absolute(parent)?))
             .with_context(|| {
                 format!("cannot create a backup in {}; choose a place with --backup-dir", parent.display())
             })?;

@@ -43,10 +43,13 @@ impl Plan<'_> {
         let storage = &self.crd.storage.name;
         let mut steps = Vec::new();
         if self.survey.to_rewrite > 0 {
-            steps.push(format!(
-                "Back up the CRD and its objects to a new folder in {}",
-                quote::shell(&backup_dir.to_string_lossy())
-            ));
+            let place = if backup_dir == "." {
+                "here".into()
+            } else {
+                format!("in {}", quote::shell(&backup_dir.to_string_lossy()))
+            };
+            steps.push("Check again, with a dry run of each write if admission may change it".to_owned());
+            steps.push(format!("Back up the CRD and its objects to a new folder {place}"));
             steps.push(format!("Rewrite {} as {storage}", objects(self.survey.to_rewrite)));
         }
         if self.survey.to_hand_over > 0 {
@@ -151,7 +154,7 @@ mod tests {
             survey.take_in(as_new);
             survey.take_in_unconverted(as_old, "v1alpha1");
         }
-        let plan = Plan { crd: &crd, survey: &survey, advice: &Advice::new(crd.name(), String::new()) };
+        let plan = Plan { crd: &crd, survey: &survey, advice: &Advice::new(crd.name(), String::new(), Path::new(".")) };
         (survey.is_safe(), format!("{}\n{}", plan.findings(), plan.steps(Path::new("."))))
     }
 
@@ -171,10 +174,11 @@ Note: the rewrite fills in these defaults of v1.
     1 object: shop/a
 
 Plan:
-  1. Back up the CRD and its objects to a new folder in .
-  2. Rewrite 2 objects as v1
-  3. Move the managedFields of 1 object to v1
-  4. Set status.storedVersions to [v1], if all went well and the CRD is unchanged
+  1. Check again, with a dry run of each write if admission may change it
+  2. Back up the CRD and its objects to a new folder here
+  3. Rewrite 2 objects as v1
+  4. Move the managedFields of 1 object to v1
+  5. Set status.storedVersions to [v1], if all went well and the CRD is unchanged
 ";
         assert_eq!(plan(&["v1alpha1", "v1"], &views), (true, expected.to_owned()));
     }
@@ -195,6 +199,6 @@ Plan:
     #[test]
     fn a_trimmed_crd_is_rewritten_and_not_trimmed_again() {
         let (_, text) = plan(&["v1"], &[seen("a", json!({"mode": "slow"}), json!({}), &[])]);
-        assert!(text.contains("No migration is pending") && text.ends_with("2. Rewrite 1 object as v1\n"), "{text}");
+        assert!(text.contains("No migration is pending") && text.ends_with("3. Rewrite 1 object as v1\n"), "{text}");
     }
 }

@@ -56,10 +56,6 @@ pub fn run(cluster: &Cluster, crd: &Definition, args: &Args) -> Rewrite {
 }
 
 impl Rewrite {
-    pub fn is_complete(&self) -> bool {
-        self.failed == 0 && self.halt.is_none()
-    }
-
     fn all(&mut self, cluster: &Cluster, crd: &Definition, args: &Args) -> Result<(), ApiError> {
         let resource = crd.resource(&crd.storage);
         let progress = Progress::new(format!("Rewriting {resource}"));
@@ -153,7 +149,7 @@ async fn one(api: &Api, resource: &Resource, crd: &Definition<'_>, mut object: O
     }
     let cause =
         format!("it was edited, or its managedFields were put back, during each of {MOST_WRITES_PER_OBJECT} tries");
-    Err(ApiError::Unsendable(cause))
+    Err(ApiError::Other(cause))
 }
 
 fn conditional_patch(object: &Object, handover: Option<&Handover>) -> Value {

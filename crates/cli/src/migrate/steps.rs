@@ -38,7 +38,8 @@ pub fn run(cluster: &Cluster, name: &str, args: &Args) -> anyhow::Result<Ending>
     let (stored, storage) = (quote::text(&crd.stored_versions().join(", ")), &crd.storage.name);
     say(format_args!("{shown} in {cluster}\nStorage version: {storage}. Stored versions: [{stored}]."));
 
-    let migration = Migration { cluster, args, crd, advice: Advice::new(name, args.cluster.as_flags()) };
+    let migration =
+        Migration { cluster, args, crd, advice: Advice::new(name, args.cluster.as_flags(), &args.backup_dir) };
     if let Some(obstacle) = migration.obstacle() {
         return Ok(stop_untouched(&obstacle));
     }
@@ -115,10 +116,19 @@ impl Migration<'_> {
         // Even with no objects at the check, the list is read again: some may have been created since.
         let rewrite = rewrite::run(cluster, crd, args);
         self.report(&rewrite, folder.as_deref());
-        if !rewrite.is_complete() {
-            return Ok(self.stop_midway(&reason_for_stopping(&rewrite)));
-        }
-        self.finish()
+        let reason = match rewrite.halt {
+            None if rewrite.failed == 0 => return self.finish(),
+            None => format!("{} failed", objects(rewrite.failed)),
+            Some(Halt::CrdChanged) => CRD_CHANGED.to_owned(),
+            Some(Halt::TooManyFailures) => format!("{MOST_FAILURES} objects failed, so the rest were not tried"),
+            Some(Halt::Error(error)) => error.to_string(),
+            Some(Halt::Altered) => {
+                say("Stopped: a write did not keep what its object held. status.storedVersions was not trimmed.");
+                say("Find the cause before you run this again, or the next objects will lose the same.");
+                return Ok(Ending::Stopped);
+            }
+        };
+        Ok(self.stop_midway(&reason))
     }
 
     fn report(&self, rewrite: &Rewrite, backup: Option<&Path>) {
@@ -171,14 +181,4 @@ impl Migration<'_> {
 fn stop_untouched(explanation: &str) -> Ending {
     say(format_args!("{explanation}\n\nStopped. Nothing was changed."));
     Ending::Stopped
-}
-
-fn reason_for_stopping(rewrite: &Rewrite) -> String {
-    match &rewrite.halt {
-        Some(Halt::CrdChanged) => CRD_CHANGED.to_owned(),
-        Some(Halt::Altered) => "a write did not keep what the object held; find the cause before you go on".to_owned(),
-        Some(Halt::TooManyFailures) => format!("{MOST_FAILURES} objects failed, so the rest were not tried"),
-        Some(Halt::Error(error)) => error.to_string(),
-        None => format!("{} failed", objects(rewrite.failed)),
-    }
 }

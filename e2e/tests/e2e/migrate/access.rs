@@ -67,7 +67,7 @@ fn with_kubeconfig(text: Option<&str>, arguments: &[&str], variables: &[(&str, &
     }
     let mut command = Command::new(tools::crd_guard()?);
     command.env_clear().env("HOME", home.path()).envs(variables.iter().copied());
-    run(command.args(["migrate", "widgets.example.com"]).args(arguments), "")
+    run(command.args(["migrate", "absent.example.com"]).args(arguments), "")
 }
 
 #[test]
@@ -90,6 +90,15 @@ fn a_pods_own_cluster_is_never_assumed() -> Result<()> {
     let in_a_pod = [("KUBERNETES_SERVICE_HOST", "127.0.0.1"), ("KUBERNETES_SERVICE_PORT", port.as_str())];
     assert_says(&with_kubeconfig(None, &[], &in_a_pod)?, 2, "name one with --kubeconfig");
     assert!(listener.accept().is_err());
+    Ok(())
+}
+
+#[test]
+fn a_proxy_in_the_environment_spares_a_local_cluster() -> Result<()> {
+    let cluster = Cluster::shared()?;
+    let proxy = format!("http://127.0.0.1:{}", free_port()?);
+    let output = with_kubeconfig(Some(&fs::read_to_string(&cluster.kubeconfig)?), &[], &[("HTTPS_PROXY", &proxy)])?;
+    assert_says(&output, 2, "has no CRD named");
     Ok(())
 }
 

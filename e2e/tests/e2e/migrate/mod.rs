@@ -4,6 +4,7 @@ mod access;
 mod disturbed;
 mod loss;
 mod proxy;
+mod real;
 mod restore;
 mod scene;
 mod upgrade;
