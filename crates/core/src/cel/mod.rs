@@ -19,7 +19,7 @@ use expr::{Expr, OLD_SELF};
 pub use hints::{Hints, hints};
 use interpret::Interpreter;
 pub use proof::FreezeRisk;
-pub(crate) use proof::tightened;
+pub(crate) use proof::{rules_imply_keyword, rules_require, tightened};
 use serde_json::Value;
 use value::{Stop, Val};
 

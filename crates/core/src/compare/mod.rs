@@ -129,7 +129,10 @@ impl Walker<'_> {
         if self.scope == Scope::Shape && old.node.required != new.node.required {
             for name in &new.node.required {
                 self.context.budget.spend(4)?;
-                if !old.always_has(name) && !new.node.property(name).is_some_and(Node::has_default) {
+                if !old.always_has(name)
+                    && !new.node.property(name).is_some_and(Node::has_default)
+                    && !cel::rules_require(old, name, self.context)
+                {
                     self.shape(&Trail::Field(trail, name), Edit::Required)?;
                 }
             }

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::{Example, Limit, QUESTION_STEPS, junctors, strings};
 use crate::budget::Undecided;
+use crate::cel;
 use crate::context::Context;
 use crate::object::{all_rules, limits, validate};
 use crate::sample::{self, count_range};
@@ -109,6 +110,7 @@ impl Inquiry<'_> {
         }
         match self.context.budget.portion(QUESTION_STEPS, question) {
             Ok(None) => {}
+            Ok(Some(_)) if cel::rules_imply_keyword(self.old, self.new.node, keyword, self.context) => {}
             Ok(Some(rejects)) => {
                 let value = spelling(self.new.node.keywords(), keyword);
                 self.found.limits.push(Limit { keyword, value, rejects });

@@ -11,6 +11,7 @@ mod failure;
 mod junctors;
 mod lower;
 mod origin;
+mod restate;
 mod simplify;
 mod solver;
 mod term;
@@ -21,6 +22,7 @@ use std::collections::BTreeSet;
 use encode::{Claim, is_possible};
 use lower::{Side, Write};
 use origin::Origin;
+pub(crate) use restate::{rules_imply_keyword, rules_require};
 use term::{Form, Id, Terms};
 
 use crate::budget::Undecided;
@@ -56,7 +58,7 @@ pub(crate) fn tightened(old: Place, new: Place, context: &Context) -> Vec<Tighte
         return Vec::new();
     }
     let kept: BTreeSet<_> = old_rules.iter().map(|rule| (&rule.rule, rule.optional_old_self)).collect();
-    let mut proof = Proof { terms: Terms::new(Origin::root(old, new), context), old_rules };
+    let mut proof = Proof::new(old, new, context);
 
     let mut found = Vec::new();
     for (index, rule) in new_rules.iter().enumerate() {
@@ -74,7 +76,11 @@ struct Proof<'a> {
     old_rules: &'a [CelRule<'a>],
 }
 
-impl Proof<'_> {
+impl<'a> Proof<'a> {
+    fn new(old: Place<'a>, new: Place<'a>, context: &'a Context) -> Self {
+        Self { terms: Terms::new(Origin::root(old, new), context), old_rules: &old.node.keywords().rules }
+    }
+
     /// `None` if the rule is harmless.
     fn judge(&mut self, rule: &CelRule, at_root: bool) -> Result<Option<Option<FreezeRisk>>, Undecided> {
         let budget = &self.terms.context.budget;

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::cel::tests::{NESTINGS, on_small_stack};
 use crate::cel::{Outcome, evaluate};
+use crate::compare::{Scope, compare};
 use crate::schema::Node;
 
 const REQUEST_STEPS: u64 = 12_000_000;
@@ -214,6 +215,33 @@ fn a_long_sum_of_guarded_sizes_is_within_the_old_limits() {
     let at_most =
         |limit| verdicts(&schema.to_string(), &with_rules(schema.clone(), &format!("{sum} <= {limit}")), false);
     assert_eq!((at_most(128), at_most(127)), (vec![], vec![Ok(None)]));
+}
+
+#[test]
+fn a_keyword_that_replaces_a_rule_is_silent() {
+    let differences = |base: &Value, rule, keywords: Value| {
+        let mut new = base.clone();
+        new.as_object_mut().unwrap().extend(keywords.as_object().unwrap().clone());
+        let (old, new) = (with_rules(base.clone(), rule), new.to_string());
+        let (old, new, context) = (Node::parse(&old).unwrap(), Node::parse(&new).unwrap(), Context::new(REQUEST_STEPS));
+        let count =
+            |scope| compare(place(&old, false, false), place(&new, false, false), scope, &context).differences.len();
+        count(Scope::Shape) + count(Scope::Constraints)
+    };
+    let (int, text) = (json!({"type": "integer"}), json!({"type": "string"}));
+    let list = json!({"type": "array", "items": int});
+    let object = json!({"type": "object", "properties": {"a": int, "b": int}});
+    // The schema, its rule, keywords that say the same, and keywords that say more.
+    let cases = [
+        (&int, "self > 0", json!({"minimum": 1}), json!({"minimum": 1, "exclusiveMinimum": true})),
+        (&text, "self in ['a', 'b']", json!({"enum": ["a", "b"]}), json!({"enum": ["a"]})),
+        (&text, "self.startsWith('a.')", json!({"pattern": "^a\\.", "minLength": 2}), json!({"pattern": "^a\\.$"})),
+        (&list, "size(self) < 4", json!({"maxItems": 3}), json!({"maxItems": 2})),
+        (&object, "has(self.a) && (has(self.b) || self.a > 0)", json!({"required": ["a"]}), json!({"required": ["b"]})),
+    ];
+    for (base, rule, same, more) in cases {
+        assert_eq!((differences(base, rule, same), differences(base, rule, more)), (0, 1), "{rule}");
+    }
 }
 
 #[test]

@@ -1,0 +1,52 @@
+//! A new keyword changes nothing if an old rule demanded the same. To find out, the keyword is restated as a rule.
+
+use serde_json::Value;
+
+use super::encode::Claim;
+use super::lower::Write;
+use super::{PROOF_STEPS, Proof};
+use crate::cel::typing::Kind;
+use crate::context::Context;
+use crate::schema::{CelRule, Node, Place};
+
+/// Whether the rules of `old` already reject all that this keyword of `new` does.
+pub(crate) fn rules_imply_keyword(old: Place, new: &Node, keyword: &str, context: &Context) -> bool {
+    // Rules are not run on a null.
+    let has_rules = !old.node.keywords().rules.is_empty() && !old.node.nullable;
+    has_rules && restated(Kind::of(old.node), new, keyword).is_some_and(|rule| implies(old, rule, context))
+}
+
+pub(crate) fn rules_require(old: Place, name: &str, context: &Context) -> bool {
+    let rules = &old.node.keywords().rules;
+    let scan = rules.iter().map(|rule| rule.rule.len() as u64 / 16).sum();
+    name.bytes().all(|b| b.is_ascii_alphanumeric())
+        && context.budget.spend(scan).is_ok()
+        && rules.iter().any(|rule| rule.rule.contains(name))
+        && implies(old, format!("has(self.{name})"), context)
+}
+
+/// JSON's strings and numbers are CEL literals too.
+fn restated(kind: Kind, new: &Node, keyword: &str) -> Option<String> {
+    let keywords = new.keywords();
+    let bound =
+        |operator, exclusive, limit: f64| format!("self {operator}{} {limit:?}", if exclusive { "" } else { "=" });
+    Some(match (keyword, kind) {
+        ("minimum", Kind::Int | Kind::Double) => bound('>', keywords.exclusive_minimum, keywords.minimum?),
+        ("maximum", Kind::Int | Kind::Double) => bound('<', keywords.exclusive_maximum, keywords.maximum?),
+        ("enum", Kind::Text | Kind::Int) => format!("self in {}", keywords.choices.as_ref()?.text()),
+        ("pattern", Kind::Text) => format!("self.matches({})", Value::from(keywords.pattern.as_deref()?)),
+        ("minLength", Kind::Text) => format!("size(self) >= {}", keywords.length.min),
+        ("maxLength", Kind::Text) => format!("size(self) <= {}", keywords.length.max),
+        ("minItems", Kind::List) => format!("size(self) >= {}", keywords.item_count.min),
+        ("maxItems", Kind::List) => format!("size(self) <= {}", keywords.item_count.max),
+        ("minProperties", Kind::Map) => format!("size(self) >= {}", keywords.property_count.min),
+        ("maxProperties", Kind::Map) => format!("size(self) <= {}", keywords.property_count.max),
+        _ => return None,
+    })
+}
+
+fn implies(old: Place, rule: String, context: &Context) -> bool {
+    let rule = CelRule { rule: rule.into(), optional_old_self: false };
+    let mut proof = Proof::new(old, old, context);
+    context.budget.portion(PROOF_STEPS, || proof.is_possible(Claim::Rejects, &rule, Write::Any)) == Ok(false)
+}
