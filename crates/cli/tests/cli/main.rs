@@ -14,32 +14,12 @@ use std::process::{Command, Stdio};
 use serde_json::Value;
 use tempfile::TempDir;
 
-const WIDGET: &str = "\
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: widgets.example.com
-spec:
-  group: example.com
-  names: {kind: Widget, plural: widgets}
-  scope: Namespaced
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema:
-      openAPIV3Schema:
-        type: object
-        properties:
-          spec:
-            type: object
-            properties:
-              size:
-                type: integer
-                maximum: 10
-              colour:
-                type: string
-";
+const WIDGET: &str = concat!(
+    include_str!("../../../input/tests/input/widget.yaml"),
+    "                maximum: 10\n",
+    "              colour:\n",
+    "                type: string\n",
+);
 
 /// Loses `.spec.colour`.
 fn pruned() -> String {

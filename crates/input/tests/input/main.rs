@@ -8,29 +8,7 @@ mod reading;
 use crd_guard_input::{Bundle, Manifest};
 use serde_json::Value;
 
-const WIDGET: &str = "\
-apiVersion: apiextensions.k8s.io/v1
-kind: CustomResourceDefinition
-metadata:
-  name: widgets.example.com
-spec:
-  group: example.com
-  names: {kind: Widget, plural: widgets}
-  scope: Namespaced
-  versions:
-  - name: v1
-    served: true
-    storage: true
-    schema:
-      openAPIV3Schema:
-        type: object
-        properties:
-          spec:
-            type: object
-            properties:
-              size:
-                type: integer
-";
+const WIDGET: &str = include_str!("widget.yaml");
 
 fn bundle(text: &str) -> Bundle {
     Bundle::read("in.yaml", text.as_bytes()).unwrap()
