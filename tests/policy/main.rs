@@ -1,6 +1,7 @@
 //! The built module, run as policy-server runs it.
 #![allow(clippy::unwrap_used, clippy::indexing_slicing, clippy::panic, reason = "a test fails by panicking")]
 
+mod agreement;
 mod answers;
 mod hostile;
 mod limits;
