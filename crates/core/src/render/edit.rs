@@ -37,7 +37,7 @@ pub fn within_version(subject: &str, edit: &Edit) -> String {
                 "{subject} is now required and has no default, so objects without it cannot be created, restored or edited there"
             )
         }
-        Edit::Narrowed(limits) => format!("{subject} {}", few(limits.iter().map(limit), 3, limits.len())),
+        Edit::Narrowed(limits) => format!("{subject} now rejects {}", few(limits.iter().map(limit), 3, limits.len())),
         Edit::RulesAdded(rules) => format!("{subject} {}", added_rules(rules)),
         Edit::Default { before, after } => format!("{subject} {}", default(before.as_deref(), after.as_deref())),
         Edit::Merge { before, after } => {
@@ -104,7 +104,7 @@ fn limit(Limit { keyword, value: setting, rejects }: &Limit) -> String {
         Example::Fields(count) => format!("an object with {count} fields"),
     };
     let setting = setting.as_deref().map(|setting| format!(": {}", quote::brief(setting, 60))).unwrap_or_default();
-    format!("now rejects {rejected} ({keyword}{setting})")
+    format!("{rejected} ({keyword}{setting})")
 }
 
 fn added_rules(rules: &[AddedRule]) -> String {

@@ -83,18 +83,26 @@ pub fn around(object: &Value, steps: &[Step], place: Place, clues: &Clues, conte
     let mut objects = Vec::new();
     for replacement in replacements {
         context.budget.spend(size)?;
-        objects.extend(replaced(object.clone(), steps, replacement));
+        objects.extend(replaced(object, steps, replacement));
     }
     Ok(objects)
 }
 
-fn replaced(mut object: Value, steps: &[Step], replacement: Value) -> Option<Value> {
-    let slot = steps.iter().try_fold(&mut object, |value, step| match step {
-        Step::Field(name) => Some(value.as_object_mut()?.entry(name.as_str()).or_insert(Value::Null)),
-        Step::Index(index) => value.get_mut(index),
-    })?;
-    *slot = replacement;
-    Some(object)
+fn replaced(value: &Value, steps: &[Step], replacement: Value) -> Option<Value> {
+    let Some((step, rest)) = steps.split_first() else { return Some(replacement) };
+    match (step, value) {
+        (Step::Field(name), Value::Object(fields)) => {
+            let field = replaced(fields.get(name).unwrap_or(&Value::Null), rest, replacement)?;
+            Some(fields.clone().into_iter().chain([(name.clone(), field)]).collect())
+        }
+        // A long list repeats one item, and all its copies need the same mending.
+        (Step::Index(index), Value::Array(items)) => {
+            let original = items.get(*index)?;
+            let mended = replaced(original, rest, replacement)?;
+            Some(items.iter().map(|item| if item == original { &mended } else { item }).cloned().collect())
+        }
+        _ => None,
+    }
 }
 
 struct Mover<'m> {
@@ -152,8 +160,7 @@ impl Mover<'_> {
             return Ok(values);
         }
         let types = place.types();
-        let is_container = types == Types::OBJECT || types == Types::ARRAY;
-        let mut values = sample::distinct(place, Types::ALL, if is_container { 1 } else { 2 }, context)?;
+        let mut values = sample::distinct(place, Types::ALL, 2, context)?;
         let numbers = self.clues.literals.iter().filter_map(Value::as_i64);
         let near = numbers.flat_map(|number| [number, number.saturating_add(1), number.saturating_sub(1)]);
         let sizes = near.clone().filter_map(|size| u64::try_from(size).ok()).filter(|size| *size <= LARGEST_SIZE);

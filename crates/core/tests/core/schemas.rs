@@ -427,3 +427,9 @@ fn a_version_that_is_neither_served_nor_stored_may_change() {
     assert_eq!(found(&old, &new), SILENT);
     assert_eq!(found(&crate::widgets::live(old, &["v0", "v1"]), &new), ["deny type-changed v0 .spec"]);
 }
+
+#[test]
+fn every_item_of_a_long_witness_satisfies_its_rule() {
+    let item = with(fields("ab", json!({"required": ["a"]})), rules(&["self.a == 'x' && has(self.b)"]));
+    proven("warn validation-tightened", [(list(item.clone(), none()), list(item, json!({"maxItems": 100})), "")]);
+}

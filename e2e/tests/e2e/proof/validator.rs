@@ -32,11 +32,14 @@ impl Tally {
             object["kind"] = parsed.spec.names.kind.as_str().into();
             object["metadata"] = json!({"name": "probe"});
             let mut treated = validator.treat(&version, &object)?;
-            // The answer to a create has been through the storage version and back.
-            validator.prune(storage, &mut treated.object)?;
-            validator.prune(&version, &mut treated.object)?;
             let mut response = try_create(cluster, crd, &version, &object)?;
             response.body["metadata"] = object["metadata"].clone();
+            if version != *storage && response.success() {
+                // The answer has been through the storage version, and was pruned but not defaulted on its way back.
+                validator.prune(storage, &mut treated.object)?;
+                validator.prune(&version, &mut treated.object)?;
+                validator.prune(&version, &mut response.body)?;
+            }
             let agrees = match response.status {
                 201 => treated.is_valid() && same_value(&response.body, &treated.object),
                 422 => !treated.faults.is_empty(),
