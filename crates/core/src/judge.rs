@@ -6,9 +6,10 @@ use crate::context::Context;
 use crate::crd::Crd;
 use crate::finding::{Finding, Level};
 use crate::report::CrdReport;
-use crate::rules::{self, Update};
+use crate::rules;
 use crate::settings::Settings;
 use crate::stored::{self, Objects};
+use crate::update::Update;
 use crate::{levels, waive, witness};
 
 /// Kubewarden guarantees a request one second. These steps take well under it, on schemas and objects together.

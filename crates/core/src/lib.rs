@@ -23,6 +23,7 @@ mod sample;
 pub mod schema;
 mod settings;
 mod stored;
+mod update;
 mod waive;
 mod witness;
 

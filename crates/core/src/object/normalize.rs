@@ -27,11 +27,12 @@ struct Pass<'b> {
 impl Pass<'_> {
     fn value(&mut self, place: Place, value: &mut Value, trail: &Trail) -> Result<(), Undecided> {
         self.budget.spend(2)?;
-        if value.is_null() && !place.node.nullable {
-            if let Some(default) = self.default_of(place.node)? {
-                *value = default;
-                self.prune(trail)?;
-            }
+        if value.is_null()
+            && !place.node.nullable
+            && let Some(default) = self.default_of(place.node)?
+        {
+            *value = default;
+            self.prune(trail)?;
         }
         if !place.is_declared() && (place.keeps_unknown() || place.is_implied()) {
             return Ok(());

@@ -196,8 +196,8 @@ impl Product<'_> {
                 return Ok(false);
             }
         }
-        Ok(!position
+        Ok(position
             .excluded
-            .is_some_and(|(first, _, prefix)| self.excluded.get(first).is_some_and(|text| text.len() == prefix)))
+            .is_none_or(|(first, _, prefix)| self.excluded.get(first).is_none_or(|text| text.len() != prefix)))
     }
 }

@@ -2,14 +2,15 @@
 
 use std::collections::BTreeSet;
 
+use super::Rule;
 use super::schemas::{Comparisons, rule_for};
-use super::{Rule, Side, Update};
 use crate::budget::Undecided;
 use crate::compare::{Difference, Edit, Scope};
 use crate::context::Context;
 use crate::crd::Version;
 use crate::finding::{Detail, Finding};
 use crate::path::Path;
+use crate::update::{Side, Update};
 
 /// Adds the differences between versions that are new, and that no finding in `findings` already stands for.
 pub fn find(update: &Update, context: &Context, findings: &mut Vec<Finding>) -> Result<(), Undecided> {

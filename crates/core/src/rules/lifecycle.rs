@@ -2,9 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use super::{Rule, Side, Update};
+use super::Rule;
 use crate::crd::{Crd, Scale, Version, priority};
 use crate::finding::{Detail, Finding, Level, SubresourceEdit};
+use crate::update::{Side, Update};
 
 pub fn on_update(update: &Update) -> Vec<Finding> {
     let mut findings = identity(update.old, update.new);

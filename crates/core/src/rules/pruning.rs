@@ -1,10 +1,11 @@
 //! Rules on `spec.preserveUnknownFields`, the flag that CRDs inherit from apiextensions.k8s.io/v1beta1.
 
-use super::{Rule, Update};
+use super::Rule;
 use crate::crd::Crd;
 use crate::finding::{Detail, Finding, PreserveCause};
 use crate::path::{Path, Trail};
 use crate::schema::Node;
+use crate::update::Update;
 
 pub fn refusals(old: Option<&Crd>, new: &Crd) -> Vec<Finding> {
     if !new.spec.preserve_unknown_fields {

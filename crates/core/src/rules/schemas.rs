@@ -2,12 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Root, Rule, Side, Update, divergence};
+use super::{Rule, divergence};
 use crate::budget::Undecided;
 use crate::compare::{Comparison, Difference, Edit, Scope, compare};
 use crate::context::Context;
 use crate::finding::{Detail, Finding, Level};
 use crate::path::Path;
+use crate::update::{Root, Side, Update};
 
 /// Objects held in the old CRD's version `from` meet the new CRD's version `to`.
 #[derive(Clone, Copy)]
@@ -109,7 +110,7 @@ fn meet(
     let comparison = comparisons.of(&old, &new);
     let is_news = |Difference { path, edit }: &&Difference| {
         let rule = rule_for(edit);
-        !already_said.contains(&(rule, path)) && !(rule == Rule::FieldPruned && was_never_stored(path))
+        !already_said.contains(&(rule, path)) && (rule != Rule::FieldPruned || !was_never_stored(path))
     };
     let news: Vec<Finding> =
         comparison.differences.iter().filter(is_news).map(|found| finding(found, meeting)).collect();

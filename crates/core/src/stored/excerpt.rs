@@ -9,7 +9,7 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::Question;
+use super::survey::Question;
 use crate::budget::{Budget, Undecided};
 use crate::path::Segment;
 

@@ -11,8 +11,8 @@ use crate::context::Context;
 use crate::finding::Finding;
 use crate::object::{FaultKind, all_rules, normalize, validate};
 use crate::path::Location;
-use crate::rules::{Root, Side, Update};
 use crate::schema::CelRule;
+use crate::update::{Root, Side, Update};
 
 pub struct Probe<'f, 'a> {
     pub from: &'f str,

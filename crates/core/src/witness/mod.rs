@@ -11,7 +11,7 @@ use serde_json::Value;
 use crate::budget::Undecided;
 use crate::context::Context;
 use crate::finding::Finding;
-use crate::rules::{Side, Update};
+use crate::update::{Side, Update};
 
 const STEPS_FOR_ONE: u64 = 6_000_000;
 const STEPS_FOR_ALL: u64 = 400_000_000;
