@@ -118,6 +118,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn map(&mut self, optional: &[bool], exprs: &'a [Expr]) -> Eval<'a> {
+        self.context.budget.spend(8)?;
         let mut entries = Vec::new();
         for ([key, value], &optional) in exprs.as_chunks().0.iter().zip(optional) {
             let key = self.eval(key)?;

@@ -27,7 +27,7 @@ use crate::budget::{Budget, Undecided};
 use crate::context::Context;
 use crate::schema::{CelRule, Node};
 
-/// The most that one rule may cost on one value. The API server gives up at about half of this.
+/// The most that one rule may cost on one value.
 const RULE_STEPS: u64 = 2_000_000;
 
 /// Parses rules when first needed, and keeps them.

@@ -58,7 +58,12 @@ pub(super) fn call<'a>(function: Function, args: &[Val<'a>], context: &Context) 
         (NamedFormat | Validate, _) => names::call,
     };
     // These libraries do no more than a few passes over their arguments.
-    budget.spend(4 + args.iter().map(length).sum::<u64>())?;
+    let setup = match (function, args) {
+        (ToText, [Val::Timestamp(_)]) => 100,
+        (ToText | ToQuantity | ToSemver | ToUrl | IsUrl, _) => 20,
+        _ => 4,
+    };
+    budget.spend(setup + args.iter().map(length).sum::<u64>())?;
     library(function, args)
 }
 

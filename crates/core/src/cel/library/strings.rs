@@ -32,7 +32,7 @@ pub(super) fn call<'a>(function: Function, args: &[Val<'a>], context: &Context) 
         (Substring, [Val::Int(start)]) => Val::text(split_at(text, *start)?.1),
         (Substring, [Val::Int(start), Val::Int(end)]) => Val::text(split_at(split_at(text, *end)?.0, *start)?.1),
         (Replace, [Val::Text(old), Val::Text(new), rest @ ..]) => {
-            budget.spend(text.matches(&**old).take(limit(rest)).count() as u64 * (1 + new.len() as u64 / 4))?;
+            budget.spend(text.matches(&**old).take(limit(rest)).count() as u64 * (3 + new.len() as u64 / 4))?;
             Val::text(&text.replacen(&**old, new, limit(rest)))
         }
         (Split, [Val::Text(separator), rest @ ..]) => {
