@@ -84,3 +84,5 @@ reproducible: module
 	copy=$$(mktemp -d) && trap 'rm -rf "$$copy"' EXIT && \
 	git ls-files -z --cached --others --exclude-standard | tar -c --null -T - | tar -x -C "$$copy" && \
 	$(MAKE) -C "$$copy" module CARGO_TARGET_DIR=target && cmp $(TARGET)/$(MODULE) "$$copy/target/$(MODULE)"
+
+include crates/web/web.mk
