@@ -42,6 +42,17 @@ fn ruled(name: &'static str, expected: &'static str, rule: &str) -> Case {
     )
 }
 
+/// A new `anyOf` reaches through `levels` required fields, and samples have to be built for all of them.
+fn deep_junctor(levels: usize) -> Case {
+    let nest = |open: &str, leaf: &str| format!("{}{leaf}{}", open.repeat(levels), "}}".repeat(levels));
+    let field = nest(r#"{"type":"object","required":["a"],"properties":{"a":"#, r#"{"type":"string"}"#);
+    let test = nest(r#"{"properties":{"a":"#, r#"{"maxLength":1}"#);
+    let old = object_of(json!({"x": "FIELD"}));
+    let new = set(old.clone(), "/anyOf", json!([{"properties": {"x": "TEST"}}]));
+    let flat = case("a junctor over 120 nested objects", "warn validation-tightened", &with_spec(old), &with_spec(new));
+    Case { payload: flat.payload.replace("\"FIELD\"", &field).replace("\"TEST\"", &test), ..flat }
+}
+
 pub fn cases() -> Vec<Case> {
     let string = |_| json!({"type": "string"});
     let in_properties = [r#"{"type":"object","properties":{"a":"#, "}}"];
@@ -65,6 +76,12 @@ pub fn cases() -> Vec<Case> {
             (0..count).map(|index| json!({"required": [format!("f{index}"), format!("f{}", (index * 7 + 1) % count)]}));
         with_spec(set(fields(count, string), "/oneOf", members.collect()))
     };
+    let crowded = (0..6).fold(object_of(json!({})), |inner, _| {
+        let item = set(object_of(json!({"key": {"type": "integer"}, "inner": inner})), "/required", json!(["key", "inner"]));
+        json!({"type": "array", "minItems": 300, "x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["key"], "items": item})
+    });
+    let many_members =
+        set(fields(0, string), "/anyOf", (0..40_000).map(|index| json!({"required": [format!("f{index}")]})).collect());
     let under_long_name = |spec| with_spec(object_of(json!({"n".repeat(200_000): spec})));
     let odd = "a\n$(b) `c` 'd\" \u{1b}[0m";
     let oddly_named = |spec| set(crd([version(odd, true, object_of(spec))]), "/metadata/name", odd.into());
@@ -101,6 +118,14 @@ pub fn cases() -> Vec<Case> {
             "warn validation-tightened",
             &with_x(json!({"type": "array"})),
             &with_x(json!({"type": "array", "maxItems": 1e9})),
+        ),
+        deep_junctor(120),
+        case("an anyOf of 40,000 members", "warn unchecked", &with_spec(fields(0, string)), &with_spec(many_members)),
+        case(
+            "a least value of 300⁶ objects",
+            "warn unchecked",
+            &with_x(crowded.clone()),
+            &with_x(set(crowded, "/not", json!({"maxItems": 300}))),
         ),
         ruled("12 nested CEL comprehensions", "warn cel-tightened", &comprehensions),
         ruled("CEL nested 50,000 deep", "warn unchecked", &format!("{}true{}", "(".repeat(50_000), ")".repeat(50_000))),

@@ -47,6 +47,7 @@ pub fn counter_example(old: Place, new: Place, context: &Context) -> Found {
         if fields.len() > MOST_FIELDS {
             return Err(Undecided::Unsupported("they name too many fields".into()));
         }
+        context.budget.spend((new.node.properties.len() as u64).saturating_mul(tests.len() as u64) / 8)?;
         let defaults = new_defaults(new, &tests)?;
         if let Some(found) = (Search { old, new, defaults, context }).assign(&mut base, &fields)? {
             return Ok(Some(found));

@@ -127,8 +127,9 @@ impl Walker<'_> {
             _ => {}
         }
         if self.scope == Scope::Shape && old.node.required != new.node.required {
+            let steps_for_one = 4 * old.conjuncts().len() as u64;
             for name in &new.node.required {
-                self.context.budget.spend(4)?;
+                self.context.budget.spend(steps_for_one)?;
                 if !old.always_has(name)
                     && !new.node.property(name).is_some_and(Node::has_default)
                     && !cel::rules_require(old, name, self.context)

@@ -132,15 +132,9 @@ impl<'c> Variety<'c> {
         for (name, values) in fields {
             let combined = values.iter().flat_map(|value| objects.iter().map(move |object| (object, value)));
             self.is_complete &= objects.len().saturating_mul(values.len()) <= MOST_NESTED_OBJECTS;
-            let mut next = Vec::new();
-            for (object, value) in combined.take(MOST_NESTED_OBJECTS) {
-                let mut object = object.clone();
-                object.extend(value.clone().map(|value| (name.to_owned(), value)));
-                let object = Value::Object(object);
-                self.context.budget.spend(16 + object.to_string().len() as u64)?;
-                next.extend(if let Value::Object(object) = object { Some(object) } else { None });
-            }
-            objects = next;
+            let extend =
+                |(object, value): (_, &Option<Value>)| sample::with_field(object, name, value.as_ref(), self.context);
+            objects = combined.take(MOST_NESTED_OBJECTS).map(extend).collect::<Result<_, _>>()?;
         }
         Ok(objects.into_iter().map(Value::Object).collect())
     }
@@ -163,6 +157,7 @@ impl<'c> Variety<'c> {
         }
         let mut fields = Vec::new();
         for name in names {
+            self.context.budget.spend(tests.len() as u64)?;
             base.remove(name);
             let Some(field) = place.field(name) else { continue };
             let field_tests = with_members(tests.iter().filter_map(|test| test.property(name)));

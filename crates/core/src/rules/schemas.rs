@@ -102,7 +102,7 @@ fn meet(
         };
         only_stored.as_ref().is_some_and(|storage| !follow(storage))
     };
-    let already_said: BTreeSet<(Rule, &Path)> = (findings.iter().filter(|_| from != to))
+    let already_said: BTreeSet<(Rule, &Path)> = (findings.iter().take_while(|_| from != to))
         .filter(|finding| finding.version.as_deref() == Some(to))
         .filter_map(|finding| Some((finding.rule, finding.path.as_ref()?)))
         .collect();

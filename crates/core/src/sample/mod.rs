@@ -121,15 +121,40 @@ fn objects_differing_in(
             break;
         }
         let values = distinct(field, Types::ALL, count.div_ceil(objects.len()), context)?;
-        let with = |object: &Map<String, Value>, value: &Value| {
-            let mut object = object.clone();
-            object.insert((*name).into(), value.clone());
-            object
-        };
-        let varied = objects.iter().flat_map(|object| values.iter().map(move |value| with(object, value)));
-        objects = if values.is_empty() { objects } else { varied.take(count).collect() };
+        if !values.is_empty() {
+            let pairs = objects.iter().flat_map(|object| values.iter().map(move |value| (object, value))).take(count);
+            objects = pairs
+                .map(|(object, value)| with_field(object, name, Some(value), context))
+                .collect::<Result<_, _>>()?;
+        }
     }
     Ok(objects.into_iter().map(Value::Object).collect())
+}
+
+/// A copy of `object` with one more field.
+pub fn with_field(
+    object: &Map<String, Value>,
+    name: &str,
+    value: Option<&Value>,
+    context: &Context,
+) -> Result<Map<String, Value>, Undecided> {
+    context.budget.spend(weight_of_fields(object) + value.map_or(0, weight))?;
+    let mut object = object.clone();
+    object.extend(value.map(|value| (name.to_owned(), value.clone())));
+    Ok(object)
+}
+
+/// The steps for a copy of `value`. They bound memory too, at some ten bytes for each.
+fn weight(value: &Value) -> u64 {
+    match value {
+        Value::Object(fields) => weight_of_fields(fields),
+        Value::Array(items) => 4 + items.iter().map(weight).sum::<u64>(),
+        other => 4 + other.as_str().map_or(0, str::len) as u64 / 8,
+    }
+}
+
+fn weight_of_fields(fields: &Map<String, Value>) -> u64 {
+    32 + fields.iter().map(|(name, field)| name.len() as u64 / 8 + weight(field)).sum::<u64>()
 }
 
 /// An object with its required fields, and more until it has `size` of them.
@@ -176,7 +201,7 @@ pub fn list(place: Place, length: u64, context: &Context) -> Sampled {
         ListType::Atomic | ListType::Set => distinct(item, Types::ALL, length, context)?,
     };
     if let (ListType::Atomic, Some(last)) = (place.node.list_type, items.last().cloned()) {
-        context.budget.spend((length as u64).saturating_mul(last.to_string().len() as u64))?;
+        context.budget.spend((length as u64).saturating_mul(weight(&last)))?;
         items.resize(length, last);
     }
     Ok((items.len() == length).then_some(Value::Array(items)))

@@ -35,6 +35,7 @@ impl<'n> StringDomain<'n> {
 
     /// None proves that there is no such string.
     pub fn shortest(&self, context: &Context) -> Result<Option<String>, Undecided> {
+        context.budget.spend(4 + (self.matching.len() + self.none_of.len()) as u64)?;
         if self.length.min > self.length.max {
             return Ok(None);
         }

@@ -9,7 +9,7 @@ use crate::budget::Undecided;
 use crate::compare::{Edit, Symptom, symptoms};
 use crate::context::Context;
 use crate::finding::Finding;
-use crate::object::{FaultKind, all_rules, normalize, validate};
+use crate::object::{FaultKind, Verdicts, all_rules, normalize, validate};
 use crate::path::Location;
 use crate::schema::CelRule;
 use crate::update::{Root, Side, Update};
@@ -22,6 +22,8 @@ pub struct Probe<'f, 'a> {
     new: Root<'a>,
     /// The CEL rules that findings are about. None stands for all.
     rules: Option<BTreeSet<&'f str>>,
+    /// False if pruning and defaulting show all that the findings are about.
+    needs_validation: bool,
 }
 
 impl<'f, 'a> Probe<'f, 'a> {
@@ -40,7 +42,9 @@ impl<'f, 'a> Probe<'f, 'a> {
             (!matches!(edit, Edit::Typed(_))).then_some(texts)
         });
         let (old, new) = (update.root(Side::Old, from, context)?, update.root(Side::New, to, context)?);
-        Ok(Self { from, members, old, new, rules })
+        let is_about_validity = |edit: &Edit| !matches!(edit, Edit::Dropped | Edit::Closed | Edit::Default { .. });
+        let needs_validation = members.iter().filter_map(|(_, finding)| finding.edit()).any(is_about_validity);
+        Ok(Self { from, members, old, new, rules, needs_validation })
     }
 
     /// The findings that touch `object`, by index. Each object is its own `oldSelf`, as in an update of its labels.
@@ -53,7 +57,10 @@ impl<'f, 'a> Probe<'f, 'a> {
         let mut after = as_stored()?;
         let changes = normalize(self.new.place(), &mut after, budget)?;
         let is_wanted = |rule: &CelRule| self.rules.as_ref().is_none_or(|texts| texts.contains(rule.rule.as_ref()));
-        let mut verdicts = validate(self.new.place(), &after, Some(&after), &is_wanted, context)?;
+        let mut verdicts = Verdicts::default();
+        if self.needs_validation {
+            verdicts = validate(self.new.place(), &after, Some(&after), &is_wanted, context)?;
+        }
 
         let symptom_count =
             changes.pruned.len() + changes.defaulted.len() + verdicts.faults.len() + verdicts.undecided.len();
