@@ -34,6 +34,7 @@ fn main() {
     }
     if is_chosen("hostile") {
         hostile_updates(&policy);
+        costly_rules(&policy);
     }
 }
 
@@ -75,12 +76,16 @@ fn real_crds(corpus: &Corpus, policy: &Policy, floor: &Policy) {
     }
 }
 
+fn listing(policy: &Policy, objects: Vec<Value>) -> Policy {
+    (policy.clone().settings(json!({"storedObjects": {"crds": ["*"]}})))
+        .cluster(Fixtures::default().objects("example.com/v1", "Widget", objects))
+        .context_aware("example.com/v1", "Widget")
+}
+
 fn stored_objects(policy: &Policy) {
     let objects: Vec<Value> = (0..10_000).map(stored::object).collect();
     println!("\n| 10,000 objects of {} bytes | Module, ms | Memory, MiB | Answer |", objects[0].to_string().len());
-    let policy = (policy.clone().settings(json!({"storedObjects": {"crds": ["*"]}})))
-        .cluster(Fixtures::default().objects("example.com/v1", "Widget", objects))
-        .context_aware("example.com/v1", "Widget");
+    let policy = listing(policy, objects);
     for (label, old, new) in stored::updates() {
         let payload = policy.payload(&review(Some(&old), Some(&new))).unwrap();
         let [time] = fastest([&policy], &payload, 5).map(milliseconds);
@@ -96,5 +101,34 @@ fn hostile_updates(policy: &Policy) {
         let [time] = fastest([policy], payload.as_bytes(), 5).map(milliseconds);
         let (size, memory) = (payload.len() as f64 / 1e6, memory(policy, payload.as_bytes()));
         println!("| {name} | {size:.2} | {time:.0} | {memory:.0} | {expected} |");
+    }
+}
+
+/// Each of these, three loops deep on 200 objects, spends the request's whole budget.
+fn costly_rules(policy: &Policy) {
+    println!("\n| CEL that spends the budget | Module, ms |");
+    let spec = json!({"text": "ab ".repeat(400), "numbers": Vec::from_iter(0..40)});
+    let policy = listing(policy, vec![widgets::widget("costly", spec); 200]);
+    let numbers = json!({"type": "array", "items": {"type": "integer"}});
+    let old = widgets::object_of(json!({"text": {"type": "string"}, "numbers": numbers}));
+    for body in [
+        "a + b + c >= 0",
+        "self.text.matches('^[ab ]+$')",
+        "self.text.matches(string(a * 1600 + b * 40 + c)) == false",
+        "self.text.findAll('a*').size() > 0",
+        "self.text.split('').size() > 0",
+        "self.text.replace('a', 'cc').size() > 0",
+        "strings.quote(self.text) != ''",
+        "self.numbers.sort().size() > 0",
+        "self.numbers.map(x, [x]).size() > 0",
+        "isURL('https://example.com/' + string(a))",
+        "quantity(string(a) + 'Mi').isInteger()",
+        "string(timestamp(a)) != string(double(b))",
+    ] {
+        let rule = format!("self.numbers.all(a, self.numbers.all(b, self.numbers.all(c, {body})))");
+        let new = widgets::set(old.clone(), "/x-kubernetes-validations", json!([{"rule": rule}]));
+        let update = review(Some(&widgets::with_spec(old.clone())), Some(&widgets::with_spec(new)));
+        let [time] = fastest([&policy], &policy.payload(&update).unwrap(), 3).map(milliseconds);
+        println!("| `{body}` | {time:.0} |");
     }
 }

@@ -130,7 +130,7 @@ pub fn cases() -> Vec<Case> {
         ruled("12 nested CEL comprehensions", "warn cel-tightened", &comprehensions),
         ruled("CEL nested 50,000 deep", "warn unchecked", &format!("{}true{}", "(".repeat(50_000), ")".repeat(50_000))),
         ruled("a CEL chain of 50,000 terms", "warn unchecked", &format!("self[0]{} > 0", " + 1".repeat(50_000))),
-        case("10,000 changed CEL rules", "warn unchecked", &rules(0), &rules(1)),
+        case("10,000 changed CEL rules", "warn cel-tightened unchecked", &rules(0), &rules(1)),
         case("500 versions that all change", "deny field-pruned", &versions(500, 30), &versions(500, 20)),
         case("15,000 versions", "warn version-removed", &bare_versions(1), &bare_versions(2)),
         case(
