@@ -1,15 +1,16 @@
 //! The parts of a CustomResourceDefinition that rules read. Schemas stay as text until one is needed.
 
 mod priority;
+mod raw;
 mod schemas;
 
 use std::collections::BTreeSet;
 
 pub(crate) use priority::priority;
+use raw::Raw;
 pub(crate) use schemas::Schemas;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_json::value::RawValue;
 
 use crate::json::{ParseError, or_default};
 
@@ -95,7 +96,7 @@ pub struct Version<'a> {
 #[derive(Debug, Default, Deserialize)]
 struct Validation<'a> {
     #[serde(borrow, default, rename = "openAPIV3Schema")]
-    root: Option<&'a RawValue>,
+    root: Option<Raw<'a>>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -148,7 +149,7 @@ struct Condition {
 impl<'a> Version<'a> {
     /// The JSON of `openAPIV3Schema`.
     pub fn schema_text(&self) -> Option<&'a str> {
-        self.schema.root.map(RawValue::get)
+        self.schema.root.map(|raw| raw.0)
     }
 
     pub fn has_status_subresource(&self) -> bool {
