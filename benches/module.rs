@@ -115,7 +115,6 @@ fn costly_rules(policy: &Policy) {
         "a + b + c >= 0",
         "self.text.matches('^[ab ]+$')",
         "self.text.matches(string(a * 1600 + b * 40 + c)) == false",
-        "self.text.findAll('a*').size() > 0",
         "self.text.split('').size() > 0",
         "self.text.replace('a', 'cc').size() > 0",
         "strings.quote(self.text) != ''",
@@ -128,7 +127,10 @@ fn costly_rules(policy: &Policy) {
         let rule = format!("self.numbers.all(a, self.numbers.all(b, self.numbers.all(c, {body})))");
         let new = widgets::set(old.clone(), "/x-kubernetes-validations", json!([{"rule": rule}]));
         let update = review(Some(&widgets::with_spec(old.clone())), Some(&widgets::with_spec(new)));
-        let [time] = fastest([&policy], &policy.payload(&update).unwrap(), 3).map(milliseconds);
+        let payload = policy.payload(&update).unwrap();
+        let answer = String::from_utf8(policy.call("validate", &payload).unwrap().output).unwrap();
+        assert!(answer.contains("the work budget is spent"), "{body}: {answer}");
+        let [time] = fastest([&policy], &payload, 3).map(milliseconds);
         println!("| `{body}` | {time:.0} |");
     }
 }

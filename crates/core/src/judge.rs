@@ -13,7 +13,7 @@ use crate::update::Update;
 use crate::{levels, waive, witness};
 
 /// Kubewarden guarantees a request one second. These steps take well under it, on schemas and objects together.
-const REQUEST_STEPS: u64 = 26_000_000;
+const REQUEST_STEPS: u64 = 24_000_000;
 /// The same in every mode, so that the command line and the policy agree.
 const SCHEMA_STEPS: u64 = 12_000_000;
 

@@ -45,7 +45,7 @@ impl<'a> Interpreter<'a> {
     }
 
     fn eval(&mut self, expr: &'a Expr) -> Eval<'a> {
-        self.context.budget.spend(1)?;
+        self.context.budget.spend(2)?;
         match (&expr.op, expr.args.as_slice()) {
             (Op::Constant(constant), _) => Ok(constant.into()),
             (Op::Variable(index), _) => self.variables.get(*index).cloned().flatten().ok_or(Stop::Error),

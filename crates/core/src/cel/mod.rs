@@ -28,7 +28,7 @@ use crate::context::Context;
 use crate::schema::{CelRule, Node};
 
 /// The most that one rule may cost on one value.
-const RULE_STEPS: u64 = 2_000_000;
+const RULE_STEPS: u64 = 3_000_000;
 
 /// Parses rules when first needed, and keeps them.
 #[derive(Default)]

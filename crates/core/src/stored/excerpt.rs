@@ -14,7 +14,7 @@ use crate::budget::{Budget, Undecided};
 use crate::path::Segment;
 
 /// Steps to build, copy and free one JSON value.
-const VALUE_STEPS: u64 = 14;
+const VALUE_STEPS: u64 = 10;
 
 #[derive(Default)]
 pub struct Excerpt {
