@@ -1,8 +1,5 @@
-//! Writes `engine.js` and `engine_bg.wasm`, which browsers and Node both load, and the licences of what is in them.
+//! Writes `engine.js` and `engine_bg.wasm`, which browsers and Node both load.
 
-mod licences;
-
-use std::fs;
 use std::path::PathBuf;
 
 use anyhow::{Result, bail};
@@ -13,6 +10,5 @@ fn main() -> Result<()> {
     let [module, folder] = arguments.as_slice() else { bail!("usage: crd-guard-bindgen MODULE FOLDER") };
     let mut bindgen = Bindgen::new();
     bindgen.input_path(module).out_name("engine").web(true)?;
-    bindgen.omit_default_module_path(false).remove_name_section(true).generate(folder)?;
-    Ok(fs::write(folder.join("THIRD-PARTY.txt"), licences::notices()?)?)
+    bindgen.omit_default_module_path(false).remove_name_section(true).generate(folder)
 }

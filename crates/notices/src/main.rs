@@ -1,4 +1,4 @@
-//! The notices of the crates that are linked into the module.
+//! Prints the notices of the crates that are linked into one package. Their licences require it of every copy.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Write;
@@ -6,22 +6,27 @@ use std::fs;
 use std::path::Path;
 use std::process::{Command, Stdio};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use serde_json::Value;
 
-const TARGET: &str = "wasm32-unknown-unknown";
+fn main() -> Result<()> {
+    let arguments: Vec<_> = std::env::args().skip(1).collect();
+    let [package, target] = arguments.as_slice() else { bail!("usage: crd-guard-notices PACKAGE TARGET") };
+    print!("{}", notices(package, target)?);
+    Ok(())
+}
 
-pub fn notices() -> Result<String> {
+fn notices(package: &str, target: &str) -> Result<String> {
     // Unlike `cargo metadata`, `cargo tree` resolves features for this package alone.
-    let tree = cargo(&["tree", "-p=crd-guard-web", "--target", TARGET, "-e=normal,no-proc-macro", "--prefix=none"])?;
+    let tree = cargo(&["tree", "-p", package, "--target", target, "-e=normal,no-proc-macro", "--prefix=none"])?;
     let linked: HashSet<_> = tree.lines().map(|line| line.trim_end_matches(" (*)")).collect();
     let metadata: Value =
-        serde_json::from_str(&cargo(&["metadata", "--format-version=1", "--filter-platform", TARGET])?)?;
+        serde_json::from_str(&cargo(&["metadata", "--format-version=1", "--filter-platform", target])?)?;
 
-    let mut out = String::from("crd-guard's WebAssembly module includes:\n\n");
+    let mut out = format!("{package} includes:\n\n");
     out += "Rust standard library: MIT OR Apache-2.0, https://github.com/rust-lang/rust\n";
     let mut users_by_text: BTreeMap<String, Vec<String>> = BTreeMap::new();
-    for package in metadata["packages"].as_array().context("cargo listed no packages")? {
+    for package in metadata.get("packages").and_then(Value::as_array).context("cargo listed no packages")? {
         let field = |key: &str| package[key].as_str().unwrap_or_default();
         let name = format!("{} v{}", field("name"), field("version"));
         if !linked.contains(name.as_str()) {
