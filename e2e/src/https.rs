@@ -32,7 +32,7 @@ pub(crate) fn ca_bundle() -> Result<String> {
     Ok(BASE64_STANDARD.encode(identity()?.cert.pem()))
 }
 
-/// Answers every POST with a handler, until dropped.
+/// Answers every request with a handler, until dropped.
 pub struct HttpsServer {
     address: SocketAddr,
     handler: Option<Arc<Handler>>,
@@ -40,7 +40,13 @@ pub struct HttpsServer {
 
 impl HttpsServer {
     pub fn start(handler: impl Fn(&[u8]) -> Reply + Send + Sync + 'static) -> Result<Self> {
-        let CertifiedKey { cert, signing_key } = identity()?;
+        Self::start_as(identity()?, handler)
+    }
+
+    pub fn start_as(
+        CertifiedKey { cert, signing_key }: &CertifiedKey<KeyPair>,
+        handler: impl Fn(&[u8]) -> Reply + Send + Sync + 'static,
+    ) -> Result<Self> {
         let key = PrivatePkcs8KeyDer::from(signing_key.serialize_der());
         let tls = ServerConfig::builder_with_provider(crypto())
             .with_safe_default_protocol_versions()?
@@ -88,7 +94,7 @@ fn converse(stream: TcpStream, tls: Arc<ServerConfig>, handler: &Weak<Handler>) 
     }
 }
 
-/// Reads a request's head. The API server always states the length.
+/// Reads a request's head. The API server always states a body's length.
 fn content_length(connection: &mut impl BufRead) -> Result<usize> {
     let mut length = None;
     for line in connection.lines() {
@@ -96,9 +102,10 @@ fn content_length(connection: &mut impl BufRead) -> Result<usize> {
         if line.is_empty() {
             break;
         }
+        length = length.or(Some(0));
         if let Some(value) = line.strip_prefix("content-length:") {
             length = Some(value.trim().parse()?);
         }
     }
-    length.context("no request with a length")
+    length.context("no request")
 }

@@ -8,7 +8,7 @@ use anyhow::Context as _;
 use crd_guard_core::quote;
 use kube::config::{KubeConfigOptions, Kubeconfig, NamedCluster};
 
-use super::{Api, Cluster};
+use super::{Api, Cluster, self_signed};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -72,7 +72,8 @@ impl Cluster {
                 // Like kubectl, let HTTPS_PROXY spare a local cluster.
                 config.proxy_url.take_if(|_| !names_a_proxy && config.cluster_url.host().is_some_and(is_loopback));
                 let url = config.cluster_url.to_string();
-                anyhow::Ok((kube::Client::try_from(config)?, url))
+                let client = self_signed::client(&config)?.map_or_else(|| kube::Client::try_from(config), Ok)?;
+                anyhow::Ok((client, url))
             })
             .with_context(|| format!("cannot use {name}"))?;
 

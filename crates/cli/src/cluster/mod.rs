@@ -6,6 +6,7 @@ mod error;
 mod pages;
 mod progress;
 mod resource;
+mod self_signed;
 mod store;
 
 use std::fmt;
