@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_json::Value;
 
 use crate::compare::Edit;
-use crate::path::Path;
+use crate::path::{Path, Segment};
 use crate::rules::Rule;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -61,6 +61,7 @@ pub(crate) enum Detail {
     StoredVersionRemoved {
         successor: String,
         is_ready: bool,
+        is_downgrade: bool,
     },
     Defaults {
         count: usize,
@@ -91,8 +92,10 @@ pub(crate) enum Detail {
         stored: Vec<String>,
         ends_rollback: bool,
     },
+    /// `serves_another`: clients can still use a version other than the storage version.
     WebhookDropped {
         stored: Vec<String>,
+        serves_another: bool,
     },
     CaBundleDropped,
     Subresource(SubresourceEdit),
@@ -162,6 +165,12 @@ impl Finding {
     /// The change to a schema that this finding reports, if it reports one.
     pub(crate) fn edit(&self) -> Option<&Edit> {
         if let Detail::Schema { edit, .. } = &self.detail { Some(edit) } else { None }
+    }
+
+    /// The part of an object that decides whether this finding touches it.
+    pub(crate) fn extent(&self) -> &[Segment] {
+        let path = self.path.as_ref().map_or(&[][..], Path::segments);
+        self.edit().and_then(Edit::readers).and_then(|readers| path.get(..readers.depth)).unwrap_or(path)
     }
 
     /// The old CRD's version whose objects this finding is about, and the new CRD's version that they meet.

@@ -45,16 +45,32 @@ impl Path {
         matches!(self.0.first(), Some(Segment::Field(name)) if name == "status")
     }
 
+    /// Whether one of the two lies at or below the other.
+    pub(crate) fn overlaps(&self, other: &[Segment]) -> bool {
+        self.0.iter().zip(other).all(|pair| match pair {
+            (Segment::Values, Segment::Field(_)) | (Segment::Field(_), Segment::Values) => true,
+            (own, other) => own == other,
+        })
+    }
+
     /// The steps by which `location` lies below this path, if it is at or below it.
     pub(crate) fn leads_to<'l>(&self, location: &'l Location) -> Option<&'l [Step]> {
         let (above, below) = location.0.split_at_checked(self.0.len())?;
+        self.agrees_with(above).then_some(below)
+    }
+
+    /// Whether `location` lies above this path.
+    pub(crate) fn passes_through(&self, location: &Location) -> bool {
+        location.0.len() < self.0.len() && self.agrees_with(&location.0)
+    }
+
+    fn agrees_with(&self, steps: &[Step]) -> bool {
         // Paths mostly differ at their ends.
-        let agrees = self.0.iter().zip(above).rev().all(|pair| match pair {
+        self.0.iter().zip(steps).rev().all(|pair| match pair {
             (Segment::Field(expected), Step::Field(name)) => expected == name,
             (Segment::Values, Step::Field(_)) | (Segment::Items, Step::Index(_)) => true,
             _ => false,
-        });
-        agrees.then_some(below)
+        })
     }
 }
 

@@ -66,7 +66,7 @@ fn fingerprint(finding: &Finding) -> Vec<String> {
         Detail::Deleted { uid } => parts.push(uid.clone()),
         Detail::Downgraded { highest } => parts.push(highest.clone()),
         Detail::VersionRemoved { is_removed, .. } => parts.push(is_removed.to_string()),
-        Detail::WebhookDropped { stored } => parts.extend(stored.iter().cloned()),
+        Detail::WebhookDropped { stored, .. } => parts.extend(stored.iter().cloned()),
         Detail::Subresource(edit) => parts.push((*edit as u8).to_string()),
         Detail::Schema { edit, .. } | Detail::Diverges { edit, .. } => parts.extend(essence(edit)),
         _ => {}

@@ -33,6 +33,7 @@ pub enum Edit {
     Default {
         before: Option<String>,
         after: Option<String>,
+        readers: Option<Readers>,
     },
     Merge {
         before: Strategy,
@@ -69,6 +70,14 @@ pub struct AddedRule {
     pub risk: Option<FreezeRisk>,
 }
 
+/// Unchanged CEL rules that name a field which gains a default. They may fail on an object that they let pass.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Readers {
+    /// How far below the root the outermost of them is.
+    pub depth: usize,
+    pub rules: Vec<String>,
+}
+
 /// How server-side apply merges a list or an object.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Strategy {
@@ -85,6 +94,17 @@ pub(crate) enum Symptom<'s> {
     Defaulted,
     Fault(&'s Fault),
     Undecided,
+}
+
+impl Strategy {
+    /// Whether a list that was valid under `before` can hold what this counts as one item twice.
+    pub(crate) fn finds_duplicates_in(&self, before: &Self) -> bool {
+        match (before, self) {
+            (_, Self::Atomic | Self::Granular) => false,
+            (Self::Keyed(were), Self::Keyed(keys)) => !were.iter().all(|key| keys.binary_search(key).is_ok()),
+            _ => true,
+        }
+    }
 }
 
 impl Example {
@@ -107,12 +127,24 @@ pub(crate) fn symptoms<'s>(
 impl Edit {
     /// False where a count of affected objects would always be zero, and so mislead.
     pub(crate) fn shows_in_objects(&self) -> bool {
-        self.can_harm() && !matches!(self, Self::Default { before: Some(_), .. } | Self::Undecided { .. })
+        match self {
+            Self::Default { before, .. } => before.is_none(),
+            Self::Undecided { .. } => false,
+            _ => self.can_harm(),
+        }
     }
 
     /// False where no stored object could make this worse than it looks.
     pub(crate) fn can_harm(&self) -> bool {
-        !matches!(self, Self::Merge { after: Strategy::Atomic | Strategy::Granular, .. })
+        match self {
+            Self::Merge { before, after } => after.finds_duplicates_in(before),
+            Self::Default { readers, .. } => readers.is_some(),
+            _ => true,
+        }
+    }
+
+    pub(crate) fn readers(&self) -> Option<&Readers> {
+        if let Self::Default { readers, .. } = self { readers.as_ref() } else { None }
     }
 
     /// About how much of the CRD's text this holds.
@@ -121,15 +153,20 @@ impl Edit {
         match self {
             Self::Narrowed(limits) => limits.iter().map(|limit| length(&limit.value)).sum(),
             Self::RulesAdded(rules) => rules.iter().map(|rule| rule.text.len()).sum(),
-            Self::Default { before, after } => length(before) + length(after),
+            Self::Default { before, after, readers } => {
+                length(before) + length(after) + readers.iter().flat_map(|of| &of.rules).map(String::len).sum::<usize>()
+            }
             _ => 0,
         }
     }
 
     /// Whether this change at `path` causes `symptom`. It ties stored objects to findings, and confirms witnesses.
     pub(crate) fn causes(&self, path: &Path, symptom: Symptom, at: &Location) -> bool {
-        let Some(below) = path.leads_to(at) else { return false };
         let fault = if let Symptom::Fault(fault) = symptom { Some(&fault.kind) } else { None };
+        if let (Some(readers), Some(FaultKind::Rule { text, .. })) = (self.readers(), fault) {
+            return readers.rules.contains(text) && path.passes_through(at);
+        }
+        let Some(below) = path.leads_to(at) else { return false };
         match (self, symptom, fault) {
             // These silence their echoes, and so answer for them.
             (Self::Typed(_) | Self::Retyped { .. }, symptom, _) => !matches!(symptom, Symptom::Defaulted),

@@ -8,7 +8,7 @@ use crate::budget::Undecided;
 use crate::context::Context;
 use crate::object::limits::{broken_junctor, satisfies};
 use crate::sample;
-use crate::schema::{Node, Place, Types};
+use crate::schema::{Keywords, Node, Place, Types};
 
 /// The search recurses once for each field that the junctors name.
 const MOST_FIELDS: usize = 200;
@@ -26,8 +26,12 @@ pub fn are_implied(old: Place, new: &Node, context: &Context) -> bool {
     let offers = |members: &[Node]| !members.is_empty() && within(members, &now.any_of);
     let same_one_of =
         was.one_of.len() == now.one_of.len() && within(&was.one_of, &now.one_of) && within(&now.one_of, &was.one_of);
-    within(&now.all_of, &was.all_of)
-        && (now.any_of.is_empty() || offers(&was.any_of) || offers(&was.one_of))
+    let is_old_format = |member: &Node| {
+        let format = Keywords { format: was.format.clone(), ..Keywords::default() };
+        was.format.is_some() && *member == Node { keywords: Some(format.into()), ..Node::default() }
+    };
+    (within(&now.all_of, &was.all_of) || now.all_of.iter().all(is_old_format))
+        && (now.any_of.is_empty() || offers(&was.any_of) || offers(&was.one_of) || now.any_of.iter().any(is_old_format))
         && (now.one_of.is_empty() || same_one_of)
         && (now.not.is_none() || was.not == now.not)
 }

@@ -1,12 +1,13 @@
 //! The one walker: it pairs an old schema with a new one, and reports what the new one no longer keeps or accepts.
 
+mod defaults;
 mod edit;
 mod junctors;
 mod narrowing;
 mod strings;
 mod variety;
 
-pub use edit::{AddedRule, Difference, Edit, Example, Limit, Strategy};
+pub use edit::{AddedRule, Difference, Edit, Example, Limit, Readers, Strategy};
 pub(crate) use edit::{Symptom, symptoms};
 
 use crate::budget::Undecided;
@@ -36,7 +37,7 @@ pub(crate) struct Comparison {
 }
 
 pub(crate) fn compare(old: Place, new: Place, scope: Scope, context: &Context) -> Comparison {
-    let mut walker = Walker { context, scope, found: Comparison::default() };
+    let mut walker = Walker { context, scope, roots: [old, new], is_in_atomic: false, found: Comparison::default() };
     let is_cut_short = walker.pair(old, new, &Trail::Root).is_err();
     Comparison { is_cut_short, ..walker.found }
 }
@@ -44,6 +45,9 @@ pub(crate) fn compare(old: Place, new: Place, scope: Scope, context: &Context) -
 struct Walker<'c> {
     context: &'c Context,
     scope: Scope,
+    roots: [Place<'c>; 2],
+    /// Server-side apply replaces something above as a whole, and never merges what is inside.
+    is_in_atomic: bool,
     found: Comparison,
 }
 
@@ -63,12 +67,16 @@ impl Walker<'_> {
         if self.scope == Scope::Constraints && new.is_declared() {
             self.constraints(old, new, trail)?;
         }
+        let outside = self.is_in_atomic;
         if (before & after).overlaps(Types::OBJECT) {
+            self.is_in_atomic = outside || new.node.map_type == MapType::Atomic;
             self.fields(old, new, trail)?;
         }
         if (before & after).overlaps(Types::ARRAY) && (old.node.items.is_some() || new.node.items.is_some()) {
+            self.is_in_atomic = outside || new.node.list_type == ListType::Atomic;
             self.pair(old.items(), new.items(), &Trail::Item(trail, 0))?;
         }
+        self.is_in_atomic = outside;
         Ok(())
     }
 
@@ -177,7 +185,8 @@ impl Walker<'_> {
             return Ok(());
         }
         let Keywords {
-            default,
+            // `defaults` judges this.
+            default: _,
             rules,
             opaque,
             list_map_keys: _,
@@ -199,7 +208,11 @@ impl Walker<'_> {
             not: _,
         } = new.node.keywords();
 
-        let narrowed = narrowing::compare(old, new, self.context);
+        let mut narrowed = narrowing::compare(old, new, self.context);
+        // A list keeps a null, and an item without a type accepts it.
+        if matches!(trail, Trail::Item(..)) && new.types() == Types::ALL && !new.node.has_default() {
+            narrowed.limits.retain(|limit| limit.keyword != "nullable");
+        }
         if !narrowed.limits.is_empty() {
             self.report(trail, Edit::Narrowed(narrowed.limits))?;
         }
@@ -209,12 +222,14 @@ impl Walker<'_> {
         if !rules.is_empty() && *rules != was.keywords().rules {
             self.rules(old, new, trail)?;
         }
-        if old.is_declared() && *default != was.keywords().default {
-            let text = |node: &Node| node.keywords().default.as_ref().map(|default| default.text().to_owned());
-            self.report(trail, Edit::Default { before: text(was), after: text(new.node) })?;
+        if old.is_declared()
+            && let Some(edit) = defaults::compare([old, new], self.roots, trail, &self.context.budget)?
+        {
+            self.report(trail, edit)?;
         }
         if let (true, Some(before), Some(after)) = (old.is_declared(), strategy(was), strategy(new.node))
             && before != after
+            && (!self.is_in_atomic || after.finds_duplicates_in(&before))
         {
             self.report(trail, Edit::Merge { before, after })?;
         }

@@ -22,6 +22,7 @@ pub fn sentence(finding: &Finding, affected: &Affected) -> String {
         (Rule::CrdDeleted, _) => "would be destroyed".into(),
         (Rule::PruningEnabled, _) | (_, Some(Edit::Dropped | Edit::Closed)) => "would lose data".into(),
         (_, Some(Edit::Required)) => "would lack it".into(),
+        (_, Some(Edit::Default { .. })) if *harmed > 0 => format!("would change, {harmed} of them frozen"),
         (_, Some(Edit::Default { .. })) => "would change".into(),
         (_, Some(Edit::Merge { .. })) => "would hold duplicates".into(),
         (_, Some(Edit::RulesAdded(_))) if harmed == count => "would be frozen".into(),

@@ -37,14 +37,23 @@ pub fn within_version(subject: &str, edit: &Edit) -> String {
                 "{subject} is now required and has no default, so objects without it cannot be created, restored or edited there"
             )
         }
+        Edit::Narrowed(limits) if limits.iter().all(|limit| limit.keyword == "nullable") => {
+            format!(
+                "{subject} is no longer nullable, so a null there is erased, or rejected in a list or where required"
+            )
+        }
         Edit::Narrowed(limits) => format!("{subject} now rejects {}", few(limits.iter().map(limit), 3, limits.len())),
         Edit::RulesAdded(rules) => format!("{subject} {}", added_rules(rules)),
-        Edit::Default { before, after } => format!("{subject} {}", default(before.as_deref(), after.as_deref())),
+        Edit::Default { before, after, readers } => {
+            let rule = if readers.is_some() { "; a CEL rule names the field, and may then fail" } else { "" };
+            format!("{subject} {}{rule}", default(before.as_deref(), after.as_deref()))
+        }
         Edit::Merge { before, after } => {
             let harm = match after {
                 Strategy::Atomic => "managers that share it now conflict in server-side apply",
                 Strategy::Granular => "server-side apply now merges what it used to replace",
-                Strategy::Set | Strategy::Keyed(_) => "duplicates are rejected and break server-side apply",
+                _ if edit.can_harm() => "duplicates are rejected and break server-side apply",
+                Strategy::Set | Strategy::Keyed(_) => "server-side apply tells its items apart differently",
             };
             format!(
                 "{subject} changes from {} to {}, so {harm}",

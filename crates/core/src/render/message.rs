@@ -89,11 +89,14 @@ impl Finding {
                 versions(stored),
                 if *ends_rollback { "; the previous CRD lacks it, so there is no rollback" } else { "" }
             ),
-            Detail::WebhookDropped { stored } if stored.len() > 1 => format!(
+            Detail::WebhookDropped { stored, .. } if stored.len() > 1 => format!(
                 "webhook conversion is dropped while {} are stored, so objects are read unconverted and lose what does \
                  not fit at their next write",
                 versions(stored)
             ),
+            Detail::WebhookDropped { serves_another: false, .. } => {
+                "webhook conversion is dropped, which is safe only while no other version is stored or served".into()
+            }
             Detail::WebhookDropped { .. } => {
                 "webhook conversion is dropped, so requests through any other than the storage version are no longer \
                  converted"

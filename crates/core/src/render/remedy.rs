@@ -8,6 +8,9 @@ use crate::report::CrdReport;
 
 const NEVER_FORCE: &str = "Do not force the update or delete the CRD: either destroys every object.";
 
+const OLDER_COPY: &str = "This looks like an older copy of the CRD, such as one bundled with another chart. If so, \
+    switch that copy off and change nothing here. For a deliberate rollback, migrate first:";
+
 const TURN_PRUNING_ON: &str = "The flag is inherited from apiextensions.k8s.io/v1beta1, and survives `kubectl apply` \
     of a manifest that omits it.\n\
     1. Set `spec.preserveUnknownFields: false` explicitly in the manifest. That starts to prune every field that the \
@@ -22,18 +25,23 @@ impl CrdReport {
         let migrate = format!("`crd-guard migrate {crd} --apply`");
         let version = finding.version.as_deref().map(name).unwrap_or_default();
         match &finding.detail {
-            Detail::StoredVersionRemoved { successor, is_ready } => {
+            Detail::StoredVersionRemoved { successor, is_ready, is_downgrade } => {
                 let switch = if *is_ready {
                     String::new()
                 } else {
                     format!(", and make {} the storage version", name(successor))
                 };
+                let (advice, last) = if *is_downgrade {
+                    (OLDER_COPY, ", and waive the `version-downgraded` denial that follows")
+                } else {
+                    ("Migrate first:", "")
+                };
                 format!(
-                    "{NEVER_FORCE} Migrate first:\n\
+                    "{NEVER_FORCE} {advice}\n\
                      1. Keep {version} in spec.versions{switch}.\n\
                      2. Run {migrate}. It backs up and rewrites every object, and only then drops {version} from \
                      status.storedVersions. Never trim that list without the rewrite.\n\
-                     3. Apply this change again."
+                     3. Apply this change again{last}."
                 )
             }
             Detail::Defaults { .. } | Detail::PreserveUnknown(PreserveCause::Webhook) => {
@@ -61,8 +69,22 @@ impl CrdReport {
             Detail::StorageChanged { ends_rollback: false, from, .. } => {
                 format!("Once the upgrade has settled, run {migrate}, so that {} can be removed later.", name(from))
             }
-            Detail::WebhookDropped { stored } if stored.len() > 1 => {
+            Detail::WebhookDropped { stored, .. } if stored.len() > 1 => {
                 format!("Keep the conversion webhook, run {migrate}, and drop the webhook once one version is stored.")
+            }
+            Detail::WebhookDropped { serves_another: false, .. } => {
+                "If status.storedVersions holds only the storage version on every cluster, nothing needs the webhook. \
+                 Bring it back before serving another version."
+                    .into()
+            }
+            Detail::Schema { edit: edit @ Edit::Merge { .. }, .. } if !edit.can_harm() => {
+                "Check which objects have more than one field manager there, and how their manifests will now merge."
+                    .into()
+            }
+            Detail::Schema { edit: Edit::Default { readers: Some(_), .. }, .. } => {
+                "Run `crd-guard check --cluster`. If the rule fails on objects with the default, loosen it in the same \
+                 change, or leave the default out."
+                    .into()
             }
             Detail::Schema { edit: Edit::Closed, stored_as: None } => {
                 "Keep `x-kubernetes-preserve-unknown-fields: true` there, or declare every field that objects hold."

@@ -48,21 +48,25 @@ fn lost_versions(update: &Update) -> Vec<Finding> {
     let (old_storage, new_storage) = (storage_name(update.old), storage_name(update.new));
 
     let is_removed = |name: &str| update.version(Side::New, name).is_none();
+    let downgrade_from = |name: &str| {
+        let lower = highest_after.as_ref().filter(|after| priority(after) < priority(name));
+        lower.filter(|_| highest_before.as_deref() == Some(name))
+    };
     // A stored version that the old CRD lacks as well is not this update's doing, but the API server refuses it still.
     let refused = update.stored.iter().filter(|name| is_removed(name)).map(|name| {
-        let detail =
-            Detail::StoredVersionRemoved { successor: new_storage.clone(), is_ready: new_storage == old_storage };
+        let detail = Detail::StoredVersionRemoved {
+            successor: new_storage.clone(),
+            is_ready: new_storage == old_storage,
+            is_downgrade: downgrade_from(name).is_some(),
+        };
         Finding::new(Rule::StoredVersionRemoved, detail).in_version(name)
     });
     let others = update.old.spec.versions.iter().filter_map(|old| {
         let (name, is_removed) = (old.name.as_str(), is_removed(&old.name));
         let stops_serving = old.served && !update.serves(Side::New, name);
-        let lower = highest_after.as_ref().filter(|after| priority(after) < priority(name));
-        let finding = match lower {
+        let finding = match downgrade_from(name) {
             _ if is_removed && update.stored.contains(name) => return None,
-            Some(lower) if highest_before.as_deref() == Some(name) => {
-                Finding::new(Rule::VersionDowngraded, Detail::Downgraded { highest: lower.clone() })
-            }
+            Some(lower) => Finding::new(Rule::VersionDowngraded, Detail::Downgraded { highest: lower.clone() }),
             _ if is_removed || stops_serving => {
                 let may_be_stored = is_removed && update.old.listed_stored_versions().is_empty();
                 let detail = Detail::VersionRemoved { is_removed, was_served: old.served, may_be_stored };
@@ -99,7 +103,8 @@ fn conversion(update: &Update) -> Option<Finding> {
     }
     let stored = stored_afterwards(update);
     let level = if stored.len() > 1 { Level::Deny } else { Level::Warn };
-    Some(Finding { level, ..Finding::new(Rule::ConversionChanged, Detail::WebhookDropped { stored }) })
+    let serves_another = new.spec.versions.iter().any(|version| version.served && !version.storage);
+    Some(Finding { level, ..Finding::new(Rule::ConversionChanged, Detail::WebhookDropped { stored, serves_another }) })
 }
 
 fn subresources(old: &Version, new: &Version) -> impl Iterator<Item = Finding> {

@@ -110,12 +110,23 @@ fn meet(
     let comparison = comparisons.of(&old, &new);
     let is_news = |Difference { path, edit }: &&Difference| {
         let rule = rule_for(edit);
-        !already_said.contains(&(rule, path)) && (rule != Rule::FieldPruned || !was_never_stored(path))
+        (update.serves(Side::New, to) || !only_validates(edit))
+            && !already_said.contains(&(rule, path))
+            && (rule != Rule::FieldPruned || !was_never_stored(path))
     };
     let news: Vec<Finding> =
         comparison.differences.iter().filter(is_news).map(|found| finding(found, meeting)).collect();
     findings.extend(news);
     if comparison.is_cut_short { Err(Undecided::Budget) } else { Ok(()) }
+}
+
+/// A write is validated by the version that it is sent through alone. A stored one still prunes and defaults.
+fn only_validates(edit: &Edit) -> bool {
+    match edit {
+        Edit::Required | Edit::RulesAdded(_) => true,
+        Edit::Narrowed(limits) => limits.iter().all(|limit| limit.keyword != "nullable"),
+        _ => false,
+    }
 }
 
 pub fn rule_for(edit: &Edit) -> Rule {

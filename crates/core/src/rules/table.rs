@@ -227,8 +227,9 @@ rules! {
     "Guard optional fields with `has()`, put the rule on the narrowest field, and use `optionalOldSelf` to spare \
      existing values."
 
-    DefaultChanged "default-changed" Warn ClientsBroken None strict: true
-    "A default is added to, changed on or removed from an existing field."
+    DefaultChanged "default-changed" Warn ClientsBroken Raises strict: true
+    "A default is added to, changed on or removed from an existing field. Stored objects raise it only if an \
+     unchanged CEL rule freezes one that gets the default."
     "A new default shows at once in every object that lacks the field, and controllers act on it. A changed one \
      gives the same manifest another meaning."
     "Set the field explicitly in the objects and manifests that rely on the old behaviour."

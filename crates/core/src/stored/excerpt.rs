@@ -38,7 +38,7 @@ impl Excerpt {
                 }
                 Question::Survives(probe) => {
                     for (_, finding) in &probe.members {
-                        excerpt.include(finding.path.as_ref().map_or(&[], |path| path.segments()));
+                        excerpt.include(finding.extent());
                     }
                 }
             }

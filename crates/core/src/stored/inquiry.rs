@@ -26,7 +26,7 @@ pub(crate) struct Inquiry<'i, 'a> {
 
 const STORED_OBJECTS: &str = "the stored objects";
 
-impl<'a> Inquiry<'_, 'a> {
+impl<'i, 'a> Inquiry<'i, 'a> {
     /// Sets `affected` on `findings`, and returns the findings that only the objects reveal.
     pub fn run(&self, mut objects: Objects, findings: &mut Vec<Finding>) -> Vec<Finding> {
         if matches!(objects, Objects::Unknown) {
@@ -81,7 +81,7 @@ impl<'a> Inquiry<'_, 'a> {
 
     fn questions<'f>(&self, findings: &'f [Finding], gaps: &mut Vec<Finding>) -> Vec<Question<'f, 'a>>
     where
-        'a: 'f,
+        'i: 'f,
     {
         let mut questions = Vec::new();
         let mut meetings: BTreeMap<(&str, &str), Vec<(usize, &Finding)>> = BTreeMap::new();

@@ -5,6 +5,7 @@ mod inquiry;
 mod probe;
 mod survey;
 mod tally;
+mod view;
 
 use std::ops::ControlFlow;
 

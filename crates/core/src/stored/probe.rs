@@ -5,11 +5,12 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::tally::Outcome;
+use super::view::Views;
 use crate::budget::Undecided;
 use crate::compare::{Edit, Symptom, symptoms};
 use crate::context::Context;
 use crate::finding::Finding;
-use crate::object::{FaultKind, Verdicts, all_rules, normalize, validate};
+use crate::object::{Fault, FaultKind, Verdicts, all_rules, normalize, validate};
 use crate::path::Location;
 use crate::schema::CelRule;
 use crate::update::{Root, Side, Update};
@@ -20,6 +21,7 @@ pub struct Probe<'f, 'a> {
     pub members: Vec<(usize, &'f Finding)>,
     old: Root<'a>,
     new: Root<'a>,
+    views: Views<'f, 'a>,
     /// The CEL rules that findings are about. None stands for all.
     rules: Option<BTreeSet<&'f str>>,
     /// False if pruning and defaulting show all that the findings are about.
@@ -28,7 +30,7 @@ pub struct Probe<'f, 'a> {
 
 impl<'f, 'a> Probe<'f, 'a> {
     pub fn new(
-        update: &Update<'a>,
+        update: &'f Update<'a>,
         from: &'f str,
         to: &str,
         members: Vec<(usize, &'f Finding)>,
@@ -39,16 +41,19 @@ impl<'f, 'a> Probe<'f, 'a> {
             if let Edit::RulesAdded(rules) = edit {
                 texts.extend(rules.iter().map(|rule| rule.text.as_str()));
             }
+            texts.extend(edit.readers().into_iter().flat_map(|readers| &readers.rules).map(String::as_str));
             (!matches!(edit, Edit::Typed(_))).then_some(texts)
         });
         let (old, new) = (update.root(Side::Old, from, context)?, update.root(Side::New, to, context)?);
-        let is_about_validity = |edit: &Edit| !matches!(edit, Edit::Dropped | Edit::Closed | Edit::Default { .. });
+        let is_about_validity =
+            |edit: &Edit| !matches!(edit, Edit::Dropped | Edit::Closed | Edit::Default { readers: None, .. });
         let needs_validation = members.iter().filter_map(|(_, finding)| finding.edit()).any(is_about_validity);
-        Ok(Self { from, members, old, new, rules, needs_validation })
+        Ok(Self { from, members, old, new, views: Views::new(update, from), rules, needs_validation })
     }
 
-    /// The findings that touch `object`, by index. Each object is its own `oldSelf`, as in an update of its labels.
-    pub fn run(&self, object: &Value, context: &Context) -> Result<Vec<(usize, Outcome)>, Undecided> {
+    /// The findings that touch `object`, which was read through the version `view`, by index. Each object is its own
+    /// `oldSelf`, as in an update of its labels.
+    pub fn run(&self, object: &Value, view: &str, context: &Context) -> Result<Vec<(usize, Outcome)>, Undecided> {
         let budget = &context.budget;
         let as_stored = || {
             let mut stored = object.clone();
@@ -75,11 +80,16 @@ impl<'f, 'a> Probe<'f, 'a> {
             budget.spend((earlier.len() as u64).saturating_mul(verdicts.faults.len() as u64) / 2)?;
             verdicts.faults.retain(|fault| fault.is_new(&earlier));
         }
-        let outcome = |finding: &Finding| {
+        let mut outcomes = Vec::new();
+        for (index, finding) in &self.members {
             let caused = symptoms(&changes, &verdicts).filter(|(symptom, at)| causes(finding, *symptom, at));
-            caused.map(|(symptom, _)| gravity(symptom)).max()
-        };
-        Ok(self.members.iter().filter_map(|(index, finding)| Some((*index, outcome(finding)?))).collect())
+            let mut outcome = caused.clone().map(|(symptom, _)| gravity(symptom)).max();
+            if !caused.clone().any(|(symptom, _)| is_seen(symptom)) && self.views.hides(view, finding, context)? {
+                outcome = Some(Outcome::Hidden);
+            }
+            outcomes.extend(outcome.map(|outcome| (*index, outcome)));
+        }
+        Ok(outcomes)
     }
 }
 
@@ -88,6 +98,11 @@ fn causes(finding: &Finding, symptom: Symptom, at: &Location) -> bool {
         (Some(edit), Some(path)) => edit.causes(path, symptom, at),
         _ => matches!(symptom, Symptom::Pruned),
     }
+}
+
+/// Whether the symptom is in a value that is there, and so holds whatever else the object has.
+fn is_seen(symptom: Symptom) -> bool {
+    matches!(symptom, Symptom::Pruned | Symptom::Fault(Fault { kind: FaultKind::Type, .. }))
 }
 
 fn gravity(symptom: Symptom) -> Outcome {

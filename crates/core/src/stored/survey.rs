@@ -83,6 +83,7 @@ impl Inquiry<'_, '_> {
     ) -> Result<(), Undecided> {
         let object = excerpt.read(text, &self.context.budget)?;
         let text_at = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
+        let view = text_at("/apiVersion").rsplit('/').next().unwrap_or_default();
         let mut outcomes = Vec::new();
         for question in questions {
             match question {
@@ -95,13 +96,10 @@ impl Inquiry<'_, '_> {
                         None => Some((*index, Outcome::Unmanaged)),
                     });
                 }
-                Question::Survives(probe)
-                    if self.crd.converts_by_webhook()
-                        && text_at("/apiVersion").rsplit('/').next() != Some(probe.from) =>
-                {
+                Question::Survives(probe) if self.crd.converts_by_webhook() && view != probe.from => {
                     outcomes.extend(question.findings().into_iter().map(|index| (index, Outcome::Unconverted)));
                 }
-                Question::Survives(probe) => outcomes.extend(probe.run(&object, self.context)?),
+                Question::Survives(probe) => outcomes.extend(probe.run(&object, view, self.context)?),
             }
         }
         self.context.budget.spend(16 * outcomes.len() as u64)?;

@@ -12,6 +12,8 @@ pub enum Outcome {
     Unmanaged,
     /// The object is in another version, and only a webhook could convert it.
     Unconverted,
+    /// The object was read through a version that does not show the part in question.
+    Hidden,
     Undecided,
     Affected,
     Harmed,
@@ -24,6 +26,7 @@ pub struct Tally {
     names: BTreeSet<String>,
     unmanaged: usize,
     unconverted: usize,
+    hidden: usize,
     undecided: usize,
 }
 
@@ -32,6 +35,7 @@ impl Tally {
         match outcome {
             Outcome::Unmanaged => self.unmanaged += 1,
             Outcome::Unconverted => self.unconverted += 1,
+            Outcome::Hidden => self.hidden += 1,
             Outcome::Undecided => self.undecided += 1,
             Outcome::Affected | Outcome::Harmed => {
                 self.affected.count += 1;
@@ -47,14 +51,18 @@ impl Tally {
 
     pub fn out_of(mut self, total: usize, saw_all: bool) -> Self {
         self.affected.total = total;
-        self.affected.is_complete = saw_all && self.unconverted + self.undecided == 0;
+        self.affected.is_complete = saw_all && self.unconverted + self.hidden + self.undecided == 0;
         self
     }
 
     /// Says so if some objects could not be judged for `finding`.
     pub fn doubt(&self, finding: &Finding) -> Option<Finding> {
+        let holder = finding.meeting().map(|(from, _)| quote::brief(from, 63)).unwrap_or_default();
+        let export = format!("they were exported through a version that hides this; export them through {holder}");
         let (count, reason) = if self.unconverted > 0 {
             (self.unconverted, "only the conversion webhook knows their form in this version")
+        } else if self.hidden > 0 {
+            (self.hidden, export.as_str())
         } else if self.undecided > 0 {
             (self.undecided, "a rule or pattern here cannot be evaluated, or takes too long")
         } else if self.unmanaged > 0 && self.unmanaged == self.affected.total {

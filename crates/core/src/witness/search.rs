@@ -12,7 +12,7 @@ use crate::compare::{Edit, Symptom, symptoms};
 use crate::context::Context;
 use crate::object::{Fault, FaultKind, Treatment, normalize, validate};
 use crate::path::{Path, Segment, Step};
-use crate::sample::ANY_KEY;
+use crate::sample::{self, ANY_KEY};
 use crate::schema::{CelRule, Place};
 
 /// How many objects a search may start moves from. The budget bounds it too.
@@ -107,6 +107,20 @@ impl Search<'_> {
         Ok(None)
     }
 
+    /// Whether the API server's own checks of `metadata` pass. It keeps no field that it does not know there.
+    fn is_named(&self, object: &Value) -> Result<bool, Undecided> {
+        let (Some(Value::Object(metadata)), Some(place)) = (object.get("metadata"), self.old.field("metadata")) else {
+            return Ok(false);
+        };
+        for (name, value) in metadata {
+            let field = place.field(name).filter(|_| name == "name" || name == "generateName");
+            if !field.map_or(Ok(false), |field| sample::fits(field, value, self.context))? {
+                return Ok(false);
+            }
+        }
+        Ok(metadata.contains_key("name"))
+    }
+
     /// None if the old CRD would prune any of `object`.
     fn replay(&self, object: Value, goal: Goal) -> Found<Candidate> {
         let budget = &self.context.budget;
@@ -114,7 +128,8 @@ impl Search<'_> {
         let as_old = Treatment::of(self.old, object.clone(), before, self.context)?;
         let in_storage = self.storage.map(|storage| normalize(storage, &mut object.clone(), budget)).transpose()?;
         let keeps_name = before.is_none_or(|before| before.get("metadata") == object.get("metadata"));
-        if !as_old.pruned.is_empty() || in_storage.is_some_and(|changes| !changes.pruned.is_empty()) || !keeps_name {
+        let is_pruned = !as_old.pruned.is_empty() || in_storage.is_some_and(|changes| !changes.pruned.is_empty());
+        if is_pruned || !keeps_name || !self.is_named(&object)? {
             return Ok(None);
         }
         let is_shown = matches!(goal, Goal::Valid) || self.is_shown(object.clone(), before.cloned())?;

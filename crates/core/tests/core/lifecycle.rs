@@ -204,3 +204,13 @@ fn the_rule_table_is_consistent() {
     }
     assert_eq!(Rule::ALL.iter().position(|rule| rule.info().waivable), Some(4));
 }
+
+#[test]
+fn an_older_copy_is_not_answered_with_a_migration_alone() {
+    let remedy = |new| {
+        let report = update(&live(versions(&["v1", "*v2"]), &["v1", "v2"]), &versions(&[new]));
+        report.remedy(&report.findings[0])
+    };
+    assert!(remedy("*v1").contains("older copy") && remedy("*v1").contains("version-downgraded"));
+    assert!(!remedy("*v2").contains("older copy"));
+}

@@ -192,3 +192,33 @@ fn a_list_that_breaks_off_lifts_nothing() {
         admit(&with_x(text()), &with_spec(object_of(json!({}))), Store { fails: true, ..Store::default() });
     assert_eq!(found, ["deny field-pruned v1 .spec.x", "warn unchecked"]);
 }
+
+#[test]
+fn an_export_that_hides_a_field_says_nothing_about_it() {
+    let two = |v1| crd([version("v1", true, v1), version("v2", false, object_of(json!({"y": text()})))]);
+    let both = object_of(json!({"x": text(), "y": text()}));
+    let through_v2 = [set(widget("a", json!({})), "/apiVersion", "example.com/v2".into())];
+    let judged = |v1| run(&two(both.clone()), &two(v1), json!({}), Some(&through_v2));
+
+    let report = judged(object_of(json!({"y": text()})));
+    assert_eq!(lines(&report), ["deny field-pruned v1 .spec.x", "warn unchecked v1 .spec.x"]);
+    assert!(report.findings[1].message().ends_with("export them through v1"));
+    let required = lines(&judged(set(both.clone(), "/required", json!(["x"]))));
+    assert_eq!(required, ["warn required-added v1 .spec.x", "warn unchecked v1 .spec.x"]);
+    let ruled = lines(&judged(ruled(both.clone(), "self.x == 'a'")));
+    assert_eq!(ruled, ["warn cel-tightened v1 .spec", "warn unchecked v1 .spec"]);
+    assert_eq!(lines(&judged(object_of(json!({"x": text()})))), ["warn field-pruned v1 .spec.y"]);
+}
+
+#[test]
+fn a_default_is_denied_if_an_unchanged_rule_then_freezes_an_object() {
+    let spec = |rule, y| with_x(ruled(object_of(json!({"a": text(), "y": y})), rule));
+    let with =
+        |rule, values: &[Value]| outcome(&spec(rule, text()), &spec(rule, set(text(), "/default", "d".into())), values);
+    assert_eq!(with("!has(self.y) || self.a != ''", &[json!({}), json!({"y": "", "a": "a"})]), "Deny shop/a");
+    assert_eq!(with("!has(self.y) || self.a != ''", &[json!({"a": "a"})]), "Warn shop/a");
+    assert_eq!(with("!has(self.y) || has(self.a)", &[json!({})]), "Warn shop/a");
+
+    let defaulted = with_x(set(text(), "/default", "d".into()));
+    assert_eq!(admit(&with_x(text()), &defaulted, Store::default()).1, [""; 0]);
+}

@@ -433,3 +433,60 @@ fn every_item_of_a_long_witness_satisfies_its_rule() {
     let item = with(fields("ab", json!({"required": ["a"]})), rules(&["self.a == 'x' && has(self.b)"]));
     proven("warn validation-tightened", [(list(item.clone(), none()), list(item, json!({"maxItems": 100})), "")]);
 }
+
+#[test]
+fn a_default_is_judged_with_the_defaults_of_its_fields() {
+    let with_default =
+        |default| with(object_of(json!({"a": text(json!({"default": "x"}))})), json!({"default": default}));
+    let (short, long) = (with_default(json!({})), with_default(json!({"a": "x"})));
+    let grown = set(with_default(json!({"b": "y"})), "/properties/b", text(json!({"default": "y"})));
+    silent([(short.clone(), long.clone()), (long, short.clone()), (short.clone(), grown)]);
+    assert_eq!(found(&with_x(short), &with_x(with_default(json!({"a": "y"})))), ["warn default-changed v1 .spec.x"]);
+}
+
+#[test]
+fn inside_an_atomic_value_only_uniqueness_matters() {
+    let item = |keywords| fields("k", with(json!({"required": ["k"]}), keywords));
+    let (granular, atomic) = (|| item(none()), || item(json!({"x-kubernetes-map-type": "atomic"})));
+    silent([(list(granular(), none()), list(atomic(), none()))]);
+    let keyed =
+        |item| with_x(list(item, json!({"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["k"]})));
+    assert_eq!(found(&keyed(granular()), &keyed(atomic())), ["warn merge-strategy-changed v1 .spec.x[*]"]);
+    let nested = |keywords| list(list(text(none()), keywords), none());
+    proven("warn merge-strategy-changed", [(nested(none()), nested(json!({"x-kubernetes-list-type": "set"})), "[*]")]);
+}
+
+#[test]
+fn a_limit_may_move_into_a_junctor() {
+    let either = || fields("ab", rules(&["has(self.a) || has(self.b)"]));
+    let one_of = || fields("ab", json!({"oneOf": requiring("ab")}));
+    silent([
+        (either(), fields("ab", json!({"anyOf": requiring("ab")}))),
+        (fields("ab", rules(&["has(self.a) != has(self.b)"])), one_of()),
+        (
+            fields("ab", rules(&["!has(self.a) || !has(self.b)"])),
+            fields("ab", json!({"not": {"required": ["a", "b"]}})),
+        ),
+        (text(json!({"format": "ipv4"})), text(json!({"anyOf": [{"format": "ipv4"}, {"format": "ipv6"}]}))),
+        (text(json!({"format": "date"})), text(json!({"allOf": [{"format": "date"}]}))),
+    ]);
+    assert_eq!(found(&with_x(either()), &with_x(one_of())), ["warn validation-tightened v1 .spec.x"]);
+}
+
+#[test]
+fn an_item_without_a_type_accepts_null() {
+    let items = |nullable: bool| list(json!({PRESERVE: true, "nullable": nullable}), none());
+    silent([(items(true), items(false))]);
+}
+
+#[test]
+fn a_witness_always_has_a_valid_name() {
+    let name_length = |limit: usize| {
+        let rule = json!([{"rule": format!("size(self.metadata.name) <= {limit}")}]);
+        let new = set(with_x(none()), &format!("{ROOT}/x-kubernetes-validations"), rule);
+        let witness = update(&with_x(none()), &new).findings.pop()?.witness?;
+        Some(witness["metadata"]["name"].as_str().unwrap().len())
+    };
+    assert!(name_length(63).is_some_and(|length| (64..=253).contains(&length)));
+    assert_eq!(name_length(253), None);
+}

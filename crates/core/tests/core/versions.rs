@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::{SILENT, found, lines, update};
-use crate::widgets::{crd, object_of, set, version, with_webhook};
+use crate::widgets::{crd, live, object_of, set, version, with_webhook};
 
 /// String fields, but an integer for `n`, and required if in capitals.
 fn spec(names: &str) -> Value {
@@ -80,4 +80,11 @@ fn a_limit_that_only_an_older_version_has_is_silent() {
     let strict = version("v1", false, object_of(json!({"a": {"type": "string", "pattern": "^a"}})));
     let old = crd([version("v2", true, spec("a"))]);
     assert_eq!(found(&old, &crd([strict, version("v2", true, spec("a"))])), SILENT);
+}
+
+#[test]
+fn a_stored_version_that_is_not_served_prunes_but_does_not_validate() {
+    let retired = |v1| live(set(two(v1, "ab", "v2"), "/spec/versions/0/served", false.into()), &["v1", "v2"]);
+    assert_eq!(found(&retired("ab"), &retired("aB")), SILENT);
+    assert_eq!(found(&retired("ab"), &retired("a")), ["deny field-pruned v1 .spec.b"]);
 }

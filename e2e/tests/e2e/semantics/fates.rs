@@ -146,6 +146,13 @@ fn changes() -> Vec<(&'static str, Value, Value, Value, &'static str)> {
             "",
         ),
         ("default-removed", one(int(json!({"default": 1})), none()), one(integer(), none()), none(), ""),
+        (
+            "default-trips-rule",
+            pair(rule("!has(self.b) || self.a > 0")),
+            object(json!({"a": integer(), "b": int(json!({"default": 1}))}), rule("!has(self.b) || self.a > 0")),
+            none(),
+            "rejected frozen",
+        ),
         ("default-added", one(integer(), none()), one(int(json!({"default": 1})), none()), none(), ""),
     ]
 }

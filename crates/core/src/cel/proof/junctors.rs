@@ -7,7 +7,7 @@ use crate::budget::Undecided;
 use crate::cel::expr::Constant;
 use crate::schema::{Additional, Count, Keywords, Node};
 
-const MAX_NESTING: usize = 8;
+pub(super) const MAX_NESTING: usize = 8;
 
 impl Terms<'_> {
     /// One term for each junctor of the node; `None` for one that is about more than presence.
@@ -52,7 +52,7 @@ impl Terms<'_> {
 }
 
 /// Of the keywords that can reject an object, it has only `required` and further junctors.
-fn is_about_presence(node: &Node) -> bool {
+pub(super) fn is_about_presence(node: &Node) -> bool {
     let Keywords { choices, format, property_count, opaque, .. } = node.keywords();
     node.properties.iter().all(|(_, property)| *property == Node::default())
         && node.declared_type.is_none()

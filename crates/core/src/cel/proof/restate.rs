@@ -3,11 +3,12 @@
 use serde_json::Value;
 
 use super::encode::Claim;
+use super::junctors::{MAX_NESTING, is_about_presence};
 use super::lower::Write;
 use super::{PROOF_STEPS, Proof};
 use crate::cel::typing::Kind;
 use crate::context::Context;
-use crate::schema::{CelRule, Node, Place};
+use crate::schema::{CelRule, Keywords, Node, Place};
 
 /// Whether the rules of `old` already reject all that this keyword of `new` does.
 pub(crate) fn rules_imply_keyword(old: Place, new: &Node, keyword: &str, context: &Context) -> bool {
@@ -19,7 +20,7 @@ pub(crate) fn rules_imply_keyword(old: Place, new: &Node, keyword: &str, context
 pub(crate) fn rules_require(old: Place, name: &str, context: &Context) -> bool {
     let rules = &old.node.keywords().rules;
     let scan = rules.iter().map(|rule| rule.rule.len() as u64 / 16).sum();
-    name.bytes().all(|b| b.is_ascii_alphanumeric())
+    is_plain(name)
         && context.budget.spend(scan).is_ok()
         && rules.iter().any(|rule| rule.rule.contains(name))
         && implies(old, format!("has(self.{name})"), context)
@@ -41,8 +42,41 @@ fn restated(kind: Kind, new: &Node, keyword: &str) -> Option<String> {
         ("maxItems", Kind::List) => format!("size(self) <= {}", keywords.item_count.max),
         ("minProperties", Kind::Map) => format!("size(self) >= {}", keywords.property_count.min),
         ("maxProperties", Kind::Map) => format!("size(self) <= {}", keywords.property_count.max),
+        ("allOf" | "anyOf" | "oneOf" | "not", Kind::Object) => junctors(new, new, 0)?,
         _ => return None,
     })
+}
+
+/// The junctors of `test`, if they only ask which fields of `object` are present.
+fn junctors(test: &Node, object: &Node, depth: usize) -> Option<String> {
+    let member = |member: &Node| {
+        // A null meets `required` but fails `has`, and the old rules did not see a new default.
+        let has = |name: &str| {
+            let field = object.property(name).filter(|field| !field.nullable && !field.has_default());
+            field.filter(|_| is_plain(name)).map(|_| format!("has(self.{name}) && "))
+        };
+        let required = member.required.iter().map(|name| has(name)).collect::<Option<String>>()?;
+        let is_understood = depth < MAX_NESTING && is_about_presence(member);
+        Some(format!("({required}{})", is_understood.then(|| junctors(member, object, depth + 1))??))
+    };
+    let each = |members: &[Node]| members.iter().map(member).collect::<Option<Vec<_>>>();
+    let Keywords { all_of, any_of, one_of, not, .. } = test.keywords();
+    let mut parts = each(all_of)?;
+    if !any_of.is_empty() {
+        parts.push(format!("({})", each(any_of)?.join(" || ")));
+    }
+    if !one_of.is_empty() {
+        parts.push(format!("[{}].exists_one(holds, holds)", each(one_of)?.join(", ")));
+    }
+    if let Some(not) = not {
+        parts.push(format!("!{}", member(not)?));
+    }
+    parts.push("true".into());
+    Some(parts.join(" && "))
+}
+
+fn is_plain(name: &str) -> bool {
+    name.bytes().all(|letter| letter.is_ascii_alphanumeric())
 }
 
 fn implies(old: Place, rule: String, context: &Context) -> bool {
