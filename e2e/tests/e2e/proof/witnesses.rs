@@ -28,6 +28,11 @@ impl Trial {
         let (old_json, new_json) = (old.to_string(), new.to_string());
         let change = Change::Update { old: &Crd::parse(&old_json)?, new: &Crd::parse(&new_json)? };
         let mut findings = judge(change, &Settings::default(), Objects::Unknown, Mode::Review).findings;
+        // The server would refuse such an update, so none of its witnesses can be tried.
+        if findings.iter().any(|finding| finding.rule == Rule::StoredVersionRemoved) {
+            eprintln!("skipped {label}: it removes the stored version");
+            findings.clear();
+        }
         findings.retain(|finding| finding.witness.is_some());
         Ok(Self { label, old, new, findings })
     }
