@@ -3,7 +3,7 @@
 //! It is a tree of `f:NAME` for a field, `k:{KEYS}` for an item of a map list and `v:VALUE` for one of a set. A node is
 //! itself in the set if it is empty or has the key `.`, so a node must never be left empty by accident.
 
-use crd_guard_core::schema::{Additional, ListType, MapType, Node};
+use crd_guard_core::schema::{Additional, ListType, MapType, Node, RESOURCE_FIELDS};
 use serde_json::{Map, Value};
 
 use super::content::Paths;
@@ -64,7 +64,7 @@ impl Translation {
 
     fn field(&mut self, name: &str, node: &FieldSet, parent: &Node, parent_path: &str) -> Option<FieldSet> {
         let is_resource = parent_path.is_empty() || parent.embedded_resource;
-        if is_resource && ["apiVersion", "kind", "metadata"].contains(&name) {
+        if is_resource && RESOURCE_FIELDS.contains(&name) {
             return Some(node.clone());
         }
         let path = format!("{parent_path}.{name}");

@@ -33,6 +33,11 @@ pub fn hand_over(entries: &[ManagedFieldsEntry], crd: &Definition) -> Option<Han
     Some(handover)
 }
 
+/// With one version and no entry to move, an object is stored as it should be.
+pub fn needs_write(handover: Option<&Handover>, crd: &Definition) -> bool {
+    handover.is_some() || !crd.other_versions.is_empty()
+}
+
 impl Handover {
     fn translate(&mut self, entry: &ManagedFieldsEntry, crd: &Definition) -> Option<ManagedFieldsEntry> {
         let translation = field_set::translate(fields_of(entry)?, &crd.storage.schema);

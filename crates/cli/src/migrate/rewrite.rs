@@ -110,7 +110,7 @@ impl Rewrite {
 /// The patch never carries the object's content: the server applies it to whatever is stored at that moment.
 async fn one(api: &Api, resource: &Resource, crd: &Definition<'_>, mut object: Object) -> Result<Outcome, ApiError> {
     let mut handover = ownership::hand_over(&object.managed_fields, crd);
-    if crd.other_versions.is_empty() && handover.is_none() {
+    if !ownership::needs_write(handover.as_ref(), crd) {
         return Ok(Outcome::AlreadyCurrent);
     }
     let listed_version = object.resource_version.clone();

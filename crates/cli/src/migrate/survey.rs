@@ -67,7 +67,7 @@ impl<'a> Survey<'a> {
         let crd = self.crd;
         self.objects += 1;
         let handover = ownership::hand_over(&object.managed_fields, crd);
-        if crd.other_versions.is_empty() && handover.is_none() {
+        if !ownership::needs_write(handover.as_ref(), crd) {
             return false;
         }
         self.to_rewrite += 1;

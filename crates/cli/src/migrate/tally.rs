@@ -6,6 +6,7 @@ use std::fmt;
 use crd_guard_core::quote;
 
 use crate::cluster::ObjectName;
+use crate::output::plural;
 
 const MOST_MATTERS: usize = 50;
 const LONGEST_MATTER: usize = 600;
@@ -75,7 +76,7 @@ impl fmt::Display for Tally {
 }
 
 pub fn objects(count: u64) -> String {
-    format!("{count} object{}", if count == 1 { "" } else { "s" })
+    plural(count, "object")
 }
 
 #[cfg(test)]

@@ -98,6 +98,10 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+pub fn plural(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn word(level: Level) -> &'static str {
     if level == Level::Deny { "deny" } else { "warn" }
 }

@@ -3,7 +3,7 @@
 use crd_guard_core::{Finding, Level, ObjectEffect, Verdict, quote};
 use crd_guard_input::{Action, Review};
 
-use super::Basis;
+use super::{Basis, plural};
 
 pub struct Summary {
     pub verdict: Verdict,
@@ -16,7 +16,8 @@ pub fn of(review: &Review<'_>, basis: &Basis) -> Summary {
     let findings = || review.report.crds.iter().flat_map(|crd| &crd.findings);
     let levels = [(Level::Deny, "denial"), (Level::Warn, "warning")]
         .map(|(level, noun)| (findings().filter(|finding| finding.level == level).count(), noun));
-    let levels: Vec<_> = levels.into_iter().filter(|(count, _)| *count > 0).map(|(n, noun)| plural(n, noun)).collect();
+    let levels: Vec<_> =
+        levels.into_iter().filter(|(count, _)| *count > 0).map(|(n, noun)| plural(n as u64, noun)).collect();
     let levels = if levels.is_empty() { "no findings".to_owned() } else { levels.join(" and ") };
 
     let actions = [
@@ -53,7 +54,7 @@ pub fn of(review: &Review<'_>, basis: &Basis) -> Summary {
             Verdict::Deny => "Denied",
             Verdict::Warn | Verdict::Allow => "Allowed",
         },
-        counts: format!("{levels} in {}{actions}{cluster}", plural(review.report.crds.len(), "CRD")),
+        counts: format!("{levels} in {}{actions}{cluster}", plural(review.report.crds.len() as u64, "CRD")),
         hints: objects.into_iter().chain(flags).chain(waiver).collect(),
     }
 }
@@ -69,8 +70,4 @@ fn waiver(crd: &str, finding: &Finding) -> String {
     let keys: String =
         keys.iter().filter_map(|(key, value)| Some(format!("{key}: {}, ", serde_json::json!((*value)?)))).collect();
     format!("To accept a denial, waive it in `--config`: `waivers: [{{{}reason: WHY}}]`", quote::text(&keys))
-}
-
-fn plural(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }

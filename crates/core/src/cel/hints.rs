@@ -12,7 +12,6 @@ pub struct Hints {
     pub fields: Vec<Vec<String>>,
     pub literals: Vec<Value>,
     pub patterns: Vec<String>,
-    pub transition: bool,
 }
 
 /// More of one kind would not help the search, and would make removing duplicates slow.
@@ -21,7 +20,7 @@ const MAX_HINTS: usize = 256;
 /// Empty for a rule that cannot be parsed.
 pub fn hints(rule: &CelRule, context: &Context) -> Hints {
     let Ok(program) = context.programs.get(&rule.rule, &context.budget) else { return Hints::default() };
-    let mut hints = Hints { transition: program.transition, ..Hints::default() };
+    let mut hints = Hints::default();
     if context.budget.spend(4 * rule.rule.len() as u64).is_ok() {
         hints.visit(&program.expr, &mut vec![Some(Vec::new()); 2]);
     }

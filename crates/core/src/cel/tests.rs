@@ -124,9 +124,10 @@ fn a_rule_reads_only_what_it_needs() {
 fn hints_follow_loop_variables_and_unescape_names() {
     let text =
         "self.ports.filter(p, has(p.x__dash__y)).all(q, q.name.matches('^a') && q.port != 80) || oldSelf.mode == 'Off'";
-    let hints = hints(&rule(text), &Context::new(REQUEST_STEPS));
+    let context = Context::new(REQUEST_STEPS);
+    let hints = hints(&rule(text), &context);
     let fields: Vec<_> = hints.fields.iter().map(|path| path.join(".")).collect();
     assert_eq!(fields, ["ports", "ports.x-y", "ports.name", "ports.port", "mode"]);
     assert_eq!(hints.literals, [json!("^a"), json!(80), json!("Off")]);
-    assert_eq!((hints.patterns, hints.transition), (vec!["^a".to_owned()], true));
+    assert_eq!((hints.patterns, is_transition(&rule(text), &context).unwrap()), (vec!["^a".to_owned()], true));
 }

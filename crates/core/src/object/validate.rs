@@ -51,7 +51,6 @@ impl Pass<'_> {
         self.note(trail, limits::broken(node, value, self.context).map(|keyword| keyword.map(FaultKind::Limit)))?;
         if !value.is_null() {
             for rule in node.keywords().rules.iter().filter(|rule| (self.wanted)(rule)) {
-                let before = before.filter(|before| !before.is_null());
                 let outcome = cel::evaluate(rule, node, is_resource, value, before, self.context);
                 self.note(trail, outcome.map(|outcome| self.rule_fault(rule, outcome)))?;
             }

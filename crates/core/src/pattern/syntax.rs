@@ -6,6 +6,7 @@
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, HirKind, Look};
 
 use crate::budget::{Budget, Undecided};
+use crate::format::time::split_digits;
 
 /// Deeper groups would overflow the stack in the recursive NFA compiler.
 const MAX_NESTING: usize = 64;
@@ -310,7 +311,7 @@ const POSIX_NAMES: [&str; 14] = [
 
 /// A number without a leading zero, and what follows it.
 fn count(text: &str) -> Option<(u32, &str)> {
-    let (digits, rest) = text.split_at_checked(text.bytes().take_while(u8::is_ascii_digit).count())?;
+    let (digits, rest) = split_digits(text);
     (digits == "0" || digits.starts_with(|c| c != '0')).then(|| (digits.parse().unwrap_or(u32::MAX), rest))
 }
 

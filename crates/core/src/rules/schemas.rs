@@ -96,12 +96,8 @@ fn meet(
         _ => None,
     };
     // Unconverted, a field that the storage version lacks never reached etcd.
-    let was_never_stored = |path: &Path| {
-        let follow = |root: &Root| {
-            path.segments().iter().try_fold(root.place(), |place, segment| place.enter(segment)).is_some()
-        };
-        only_stored.as_ref().is_some_and(|storage| !follow(storage))
-    };
+    let was_never_stored =
+        |path: &Path| only_stored.as_ref().is_some_and(|storage| storage.place().reach(path.segments()).is_none());
     let already_said: BTreeSet<(Rule, &Path)> = (findings.iter().take_while(|_| from != to))
         .filter(|finding| finding.version.as_deref() == Some(to))
         .filter_map(|finding| Some((finding.rule, finding.path.as_ref()?)))

@@ -130,6 +130,10 @@ impl<'n> Place<'n> {
         }
     }
 
+    pub(crate) fn reach(self, path: &[Segment]) -> Option<Self> {
+        path.iter().try_fold(self, Self::enter)
+    }
+
     /// The nodes whose keywords every value here meets.
     pub fn conjuncts(self) -> Vec<&'n Node<'n>> {
         let mut nodes = vec![self.node];

@@ -30,11 +30,9 @@ impl Clues {
     pub fn from_rules<'r>(rules: impl IntoIterator<Item = &'r CelRule<'r>>, context: &Context) -> Self {
         let mut clues = Self::default();
         for hints in rules.into_iter().map(|rule| cel::hints(rule, context)) {
-            for path in &hints.fields {
-                clues.fields.extend((1..=path.len()).filter_map(|length| path.get(..length)).map(<[_]>::to_vec));
-            }
-            clues.literals.extend(hints.literals.iter().cloned());
-            clues.patterns.extend(hints.patterns.iter().cloned());
+            clues.fields.extend(hints.fields);
+            clues.literals.extend(hints.literals);
+            clues.patterns.extend(hints.patterns);
         }
         clues
     }

@@ -173,9 +173,7 @@ impl Search<'_> {
     }
 
     fn added_rules(&self) -> Vec<&CelRule<'_>> {
-        let (Edit::RulesAdded(added), Some(place)) =
-            (self.edit, self.path.segments().iter().try_fold(self.new, Place::enter))
-        else {
+        let (Edit::RulesAdded(added), Some(place)) = (self.edit, self.new.reach(self.path.segments())) else {
             return Vec::new();
         };
         place.node.keywords().rules.iter().filter(|rule| added.iter().any(|added| added.text == rule.rule)).collect()

@@ -17,10 +17,9 @@ pub fn objects(old: Place, new: Place, path: &Path, edit: &Edit, context: &Conte
     if let (Edit::Required, Some((_, parent))) = (edit, segments.split_last()) {
         segments = parent;
     }
-    let follow = |root| segments.iter().try_fold(root, Place::enter);
-    let Some(place) = follow(old) else { return Ok(Vec::new()) };
+    let Some(place) = old.reach(segments) else { return Ok(Vec::new()) };
     let mut objects = Vec::new();
-    for value in offending(place, follow(new), edit, context)? {
+    for value in offending(place, new.reach(segments), edit, context)? {
         objects.extend(embed(old, segments, value, context)?);
     }
     Ok(objects)
