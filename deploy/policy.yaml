@@ -1,7 +1,7 @@
 # crd-guard for Kubewarden. Give both policies the same settings. Manual: docs/deploy.md.
 #
-# `mutating: true` although nothing is ever changed: the API server refuses the worst updates
-# before validating webhooks run, with a code that makes `kubectl apply --force` delete the CRD.
+# Keep `mutating: true`, although the policy changes nothing. Only a mutating webhook is called before the API server's
+# own validation. If that validation refuses an update, `kubectl apply --force` deletes the CRD and all its objects.
 apiVersion: policies.kubewarden.io/v1
 kind: ClusterAdmissionPolicy
 metadata:
@@ -10,7 +10,7 @@ spec:
   module: registry://registry.example.com/crd-guard/policy:v0.1.0
   mode: protect
   mutating: true
-  # An outage, or a review above policy-server's 2 MiB limit, must not stop CRD writes.
+  # Let the write through if policy-server is down, or if the request is over its 2 MiB limit.
   failurePolicy: Ignore
   backgroundAudit: true
   timeoutSeconds: 10
@@ -20,7 +20,7 @@ spec:
       apiVersions: [v1]
       resources: [customresourcedefinitions]
       operations: [CREATE, UPDATE]
-    # Apart, because the audit scanner fails on a subresource in a rule with CREATE.
+    # A separate rule, because Kubewarden's audit scanner fails on a rule that has both a subresource and CREATE.
     - apiGroups: [apiextensions.k8s.io]
       apiVersions: [v1]
       resources: [customresourcedefinitions/status]
@@ -42,7 +42,7 @@ spec:
   module: registry://registry.example.com/crd-guard/policy:v0.1.0
   mode: protect
   mutating: true
-  # A deletion destroys every object of the kind, and can wait for an outage to end.
+  # Refuse the deletion if policy-server is down, because deleting a CRD destroys all its objects.
   failurePolicy: Fail
   backgroundAudit: false
   timeoutSeconds: 10

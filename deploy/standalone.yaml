@@ -150,8 +150,8 @@ spec:
   ports:
     - {name: https, port: 443, targetPort: https}
 ---
-# Mutating although nothing is ever changed: the API server refuses the worst updates before validating webhooks run,
-# with a code that makes `kubectl apply --force` delete the CRD.
+# This webhook is mutating, although it changes nothing. Only a mutating webhook is called before the API server's own
+# validation. If that validation refuses an update, `kubectl apply --force` deletes the CRD and all its objects.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
 metadata:
@@ -160,9 +160,9 @@ metadata:
     cert-manager.io/inject-ca-from: crd-guard/crd-guard
 webhooks:
   - name: writes.crd-guard.svc
-    # An outage, or a review above policy-server's 2 MiB limit, must not stop CRD writes.
+    # Let the write through if policy-server is down, or if the request is over its 2 MiB limit.
     failurePolicy: Ignore
-    # Judges again if a later mutating webhook changes the CRD.
+    # Check the CRD again if a later mutating webhook changes it.
     reinvocationPolicy: IfNeeded
     timeoutSeconds: 10
     sideEffects: None
@@ -184,7 +184,7 @@ webhooks:
           !has(request.subResource) || request.subResource != 'status' ||
           object.status.storedVersions != oldObject.status.storedVersions
   - name: deletions.crd-guard.svc
-    # A deletion destroys every object of the kind, and can wait for an outage to end.
+    # Refuse the deletion if policy-server is down, because deleting a CRD destroys all its objects.
     failurePolicy: Fail
     timeoutSeconds: 10
     sideEffects: None
