@@ -6,6 +6,9 @@ ORAS ?= oras
 # time, and compiles each dependency once.
 ALL := --locked --workspace
 
+# Tests on other projects' CRDs are marked as ignored, and run when the corpus is named.
+CORPUS_TESTS := $(if $(CRD_GUARD_CORPUS),--include-ignored)
+
 # Keeps the builder's home folder out of the module.
 REMAP := --config 'build.rustflags = ["--remap-path-prefix=$(or $(CARGO_HOME),$(HOME)/.cargo)=/cargo"]'
 
@@ -20,7 +23,7 @@ module:
 	scripts/cargo-wasm build --locked -p crd-guard-policy --target wasm32-unknown-unknown --profile wasm $(REMAP)
 
 test: module
-	cargo test $(ALL) --no-fail-fast
+	cargo test $(ALL) --no-fail-fast -- $(CORPUS_TESTS)
 
 .PHONY: bench bench-module bench-scaling bench-cli bench-migrate
 bench: bench-module bench-scaling bench-cli bench-migrate
@@ -45,7 +48,7 @@ bench-migrate:
 # ONLY=name runs the tests whose names contain it.
 e2e: package
 	cargo build $(ALL) --bin crd-guard --test e2e
-	cargo test $(ALL) --test e2e -- $(ONLY)
+	cargo test $(ALL) --test e2e -- $(CORPUS_TESTS) $(ONLY)
 	@if command -v bats >/dev/null; then bats --filter '$(ONLY)' e2e/kwctl.bats; \
 	else echo "skipped e2e/kwctl.bats: bats is not on PATH" >&2; fi
 

@@ -26,7 +26,7 @@ fn main() {
     let [policy, floor] = ["policy", "floor"].map(|name| Policy::new(Module::load(&path(name)).unwrap()));
     println!("The module is {:.2} MiB.", mebibytes(path("policy").metadata().unwrap().len() as usize));
     let is_chosen = |part: &str| std::env::args().nth(1).is_none_or(|chosen| chosen == part);
-    if let Some(corpus) = Corpus::find("the benchmark on real CRDs").filter(|_| is_chosen("real")) {
+    if let Some(corpus) = Corpus::for_benchmark("the benchmark on real CRDs").unwrap().filter(|_| is_chosen("real")) {
         real_crds(&corpus, &policy, &floor);
     }
     if is_chosen("objects") {

@@ -30,8 +30,9 @@ fn installed(manifest: &Value) -> Value {
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn the_command_line_agrees_with_the_module() -> Result<()> {
-    let Some(corpus) = Corpus::find("agreement of the command line and the module") else { return Ok(()) };
+    let corpus = Corpus::open()?;
     let (policy, program) = (policy(), paths::built("debug/crd-guard", "make test")?);
     let mut verdicts = BTreeMap::new();
     for project in corpus.names("releases")? {

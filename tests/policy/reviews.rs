@@ -24,8 +24,9 @@ fn the_module_imports_only_wapc() {
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn captured_reviews_get_their_answers() {
-    let Some(corpus) = Corpus::find("the captured reviews") else { return };
+    let corpus = Corpus::open().unwrap();
     let expected = [
         ("create-crd", "allow"),
         ("create-preserve-unknown-fields-true", "deny preserve-unknown-fields"),

@@ -12,7 +12,7 @@ use granit_parser::Parser;
 const ROUNDS: usize = 5;
 
 fn main() -> Result<()> {
-    let Some(corpus) = Corpus::find("the benchmark of the command line") else { return Ok(()) };
+    let Some(corpus) = Corpus::for_benchmark("the benchmark of the command line")? else { return Ok(()) };
     let scratch = tempfile::tempdir()?;
     let pairs = unpack(&corpus, scratch.path())?;
     let (mut parsing, mut checking, mut bytes) = (Duration::MAX, Duration::MAX, 0);

@@ -74,7 +74,7 @@ fn enlarged(crd: &str, times: usize) -> String {
 
 fn main() {
     println!("| Input | ms | Tenfold, ms | Growth | MiB | Tenfold, MiB | Growth |");
-    if let Some(corpus) = Corpus::find("the benchmark on a tenfold CRD") {
+    if let Some(corpus) = Corpus::for_benchmark("the benchmark on a tenfold CRD").unwrap() {
         let read = |tag| corpus.crd(&format!("releases/kyverno/{tag}/clusterpolicies.kyverno.io.yaml.gz")).unwrap();
         let [once, tenfold] =
             [1, 10].map(|times| measure(&enlarged(&read("v1.13.0"), times), &enlarged(&read("v1.14.0"), times), None));

@@ -2,11 +2,12 @@
 //! gives the folder's layout.
 
 use std::collections::BTreeMap;
-use std::io::{Read, Write};
+use std::ffi::OsString;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use crd_guard_input::{Bundle, documents};
 use flate2::read::GzDecoder;
 use serde_json::value::RawValue;
@@ -35,14 +36,22 @@ pub struct Pair<'p> {
 }
 
 impl Corpus {
-    /// Without the corpus, says that `what` is skipped. The test runner would swallow `eprintln!`.
-    pub fn find(what: &str) -> Option<Self> {
-        let folder = env::var_os("CRD_GUARD_CORPUS").filter(|folder| !folder.is_empty());
-        if folder.is_none() {
-            let _ = writeln!(std::io::stderr(), "SKIPPED {what}: CRD_GUARD_CORPUS is not set");
-        }
+    /// A test that calls this carries `#[ignore = "needs CRD_GUARD_CORPUS"]`. make runs it when the variable is set.
+    pub fn open() -> Result<Self> {
         // Cargo runs each crate's tests in that crate's folder, so a relative path is taken from the workspace.
-        folder.map(|folder| Self(Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(folder)))
+        let folder = configured().context("CRD_GUARD_CORPUS is not set")?;
+        let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../..").join(&folder);
+        ensure!(path.is_dir(), "CRD_GUARD_CORPUS names {}, which is not a folder", folder.display());
+        Ok(Self(path))
+    }
+
+    /// A benchmark has no runner to report a skip, so this prints that `what` is skipped.
+    pub fn for_benchmark(what: &str) -> Result<Option<Self>> {
+        if configured().is_none() {
+            eprintln!("SKIPPED {what}: CRD_GUARD_CORPUS is not set");
+            return Ok(None);
+        }
+        Self::open().map(Some)
     }
 
     pub fn path(&self, relative: &str) -> PathBuf {
@@ -106,6 +115,10 @@ impl Project {
             })
         })
     }
+}
+
+fn configured() -> Option<OsString> {
+    env::var_os("CRD_GUARD_CORPUS").filter(|folder| !folder.is_empty())
 }
 
 fn spec(crd: &str) -> Option<&str> {

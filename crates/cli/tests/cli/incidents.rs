@@ -10,8 +10,8 @@ use crate::{crd_guard, run};
 struct Incident(PathBuf);
 
 impl Incident {
-    fn named(name: &str) -> Option<Self> {
-        Corpus::find(name).map(|corpus| Self(corpus.path("incidents").join(name)))
+    fn named(name: &str) -> Self {
+        Self(Corpus::open().unwrap().path("incidents").join(name))
     }
 
     fn check(&self, arguments: &str) -> Vec<String> {
@@ -28,8 +28,9 @@ fn has(findings: &[String], start: &str) -> bool {
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn defaults_meet_a_flag_inherited_from_v1beta1() {
-    let Some(incident) = Incident::named("arc-runners") else { return };
+    let incident = Incident::named("arc-runners");
     assert!(has(&incident.check("old.yaml new.yaml"), "deny defaults-without-pruning"));
     let fixed = incident.check("old.yaml fixed.yaml");
     assert!(has(&fixed, "warn pruning-enabled") && !has(&fixed, "deny defaults-without-pruning"), "{fixed:?}");
@@ -37,15 +38,17 @@ fn defaults_meet_a_flag_inherited_from_v1beta1() {
 
 /// The reported break, a Go type under `status`, is in neither schema.
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn a_status_subresource_appears() {
-    let Some(incident) = Incident::named("grafana-grafanas") else { return };
+    let incident = Incident::named("grafana-grafanas");
     let findings = incident.check("old.yaml new.yaml --objects object.yaml");
     assert!(has(&findings, "warn subresource-changed") && !has(&findings, "deny"), "{findings:?}");
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn a_new_storage_version_requires_another_field() {
-    let Some(incident) = Incident::named("konveyor-addons") else { return };
+    let incident = Incident::named("konveyor-addons");
     let broken = incident.check("old.yaml new.yaml --objects object.yaml");
     assert!(has(&broken, "deny required-added .spec.container"), "{broken:?}");
     let fixed = incident.check("old.yaml fixed.yaml --objects object.yaml");
@@ -53,8 +56,9 @@ fn a_new_storage_version_requires_another_field() {
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn a_version_that_old_clusters_stored_is_removed() {
-    let Some(incident) = Incident::named("openshift-consoleplugins") else { return };
+    let incident = Incident::named("openshift-consoleplugins");
     assert!(has(&incident.check("old.yaml new.yaml"), "warn version-removed"));
     assert!(!has(&incident.check("old.yaml fixed.yaml"), "warn version-removed"));
 

@@ -7,10 +7,7 @@ use crd_guard_core::{Change, Crd, CrdReport, Level, Mode, Objects, Rule, Setting
 use crd_guard_corpus::{Corpus, Project};
 use serde_json::Value;
 
-fn projects(test: &str) -> Option<&'static [Project]> {
-    static PROJECTS: LazyLock<Vec<Project>> = LazyLock::new(|| Corpus::find("").unwrap().projects().unwrap());
-    Corpus::find(test).map(|_| PROJECTS.as_slice())
-}
+static PROJECTS: LazyLock<Vec<Project>> = LazyLock::new(|| Corpus::open().unwrap().projects().unwrap());
 
 fn report(old: &str, new: &str, mode: Mode) -> CrdReport {
     let (old, new) = (Crd::parse(old).unwrap(), Crd::parse(new).unwrap());
@@ -18,8 +15,9 @@ fn report(old: &str, new: &str, mode: Mode) -> CrdReport {
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn few_releases_are_denied_or_unchecked_and_most_findings_have_a_witness() {
-    let Some(projects) = projects("accuracy on real releases") else { return };
+    let projects = &*PROJECTS;
     let mut verdicts = BTreeMap::<Verdict, usize>::new();
     let mut by_rule = BTreeMap::<Rule, (usize, usize, usize)>::new();
     for pair in projects.iter().flat_map(Project::changed_pairs) {
@@ -52,8 +50,9 @@ fn few_releases_are_denied_or_unchecked_and_most_findings_have_a_witness() {
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn every_crd_against_itself_is_silent() {
-    let Some(projects) = projects("real CRDs against themselves") else { return };
+    let projects = &*PROJECTS;
     for (name, json) in projects.iter().flat_map(|project| &project.releases).flat_map(|release| &release.crds) {
         assert_eq!(report(json, json, Mode::Admission).findings, [], "{name}");
         // Equal text ends the comparison early. One space makes the walker do it all.
@@ -95,8 +94,9 @@ fn served_paths(crd: &str) -> BTreeMap<String, BTreeMap<String, (String, bool)>>
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn no_lost_or_retyped_field_is_missed() {
-    let Some(projects) = projects("the search for missed losses") else { return };
+    let projects = &*PROJECTS;
     let (mut lost, mut missed) = (0, Vec::new());
     for pair in projects.iter().flat_map(Project::changed_pairs) {
         let (findings, after) = (report(pair.old, pair.new, Mode::Admission).findings, served_paths(pair.new));

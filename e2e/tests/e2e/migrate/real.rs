@@ -23,8 +23,9 @@ fn in_two_versions(mut crd: Value, project: &str) -> Value {
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn between_equal_schemas_real_objects_raise_no_alarm_and_change_only_their_version() -> Result<()> {
-    let Some(corpus) = Corpus::find("migrating other projects' objects") else { return Ok(()) };
+    let corpus = Corpus::open()?;
     let mut migrated = 0;
     for project in corpus.projects()? {
         let objects: Vec<Value> = project.objects.iter().map(|json| serde_json::from_str(json).unwrap()).collect();

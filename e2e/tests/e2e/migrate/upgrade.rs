@@ -70,8 +70,9 @@ fn after_a_migration_the_version_can_go_and_apply_still_owns_its_fields() -> Res
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn the_openshift_console_plugin_upgrade() -> Result<()> {
-    let Some(corpus) = Corpus::find("the replay of the OpenShift upgrade") else { return Ok(()) };
+    let corpus = Corpus::open()?;
     let release = |file: &str| -> Result<Value> {
         Ok(serde_json::from_str(&corpus.crd(&format!("incidents/openshift-consoleplugins/{file}"))?)?)
     };

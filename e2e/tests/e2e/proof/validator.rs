@@ -81,8 +81,9 @@ fn the_validator_agrees_with_the_server_on_generated_schemas() -> Result<()> {
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn the_validator_agrees_with_the_server_on_real_crds() -> Result<()> {
-    let Some(corpus) = Corpus::find("the validator on real CRDs") else { return Ok(()) };
+    let corpus = Corpus::open()?;
     let (cluster, mut dice) = (Cluster::shared()?, Dice(3));
     let (mut on_examples, mut on_generated) = (Tally::default(), Tally::default());
     let mut installed = Vec::new();

@@ -117,8 +117,9 @@ impl Tally {
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn the_server_refutes_no_witness_on_real_releases() -> Result<()> {
-    let Some(corpus) = Corpus::find("the witnesses on real releases") else { return Ok(()) };
+    let corpus = Corpus::open()?;
     let (cluster, mut tally) = (Cluster::start()?, Tally::default());
     for project in corpus.projects()? {
         let mut trials = Vec::new();

@@ -176,8 +176,9 @@ impl Tally {
 }
 
 #[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
 fn released_rules_give_what_the_server_gives() -> Result<()> {
-    let Some(corpus) = Corpus::find("the released CEL rules") else { return Ok(()) };
+    let corpus = Corpus::open()?;
     // A CRD is tried in each release that brings a rule not seen before. All are installed first, since the server
     // holds back creates on a CRD that is only seconds old.
     let (mut tally, mut installed) = (Tally::default(), Vec::new());
