@@ -4,8 +4,10 @@ use anyhow::{Context, Result};
 use crd_guard_host::ListError;
 use serde_json::{Value, json};
 
+use crate::client::Client;
+use crate::cluster::{Cluster, User};
 use crate::crd::text;
-use crate::{Client, Cluster, User, wait_until};
+use crate::process::wait_until;
 
 const REVIEWS: &str = "/apis/authorization.k8s.io/v1/subjectaccessreviews";
 

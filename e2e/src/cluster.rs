@@ -10,9 +10,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use crate::process::Watchdog;
+use crate::client::{Client, Response};
+use crate::https;
+use crate::process::{Output, Server, Watchdog, free_port, run};
 use crate::tools::{self, KUBERNETES, LEGACY_KUBERNETES, Toolset};
-use crate::{Client, Output, Response, Server, free_port, https, run};
 
 /// Someone with credentials for a cluster.
 pub struct User {

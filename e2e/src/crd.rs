@@ -5,7 +5,8 @@ use std::sync::{Mutex, PoisonError};
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 
-use crate::{Cluster, wait_until};
+use crate::cluster::Cluster;
+use crate::process::wait_until;
 
 pub const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
 

@@ -8,8 +8,11 @@ use anyhow::{Context, Result, bail, ensure};
 use crd_guard_host::{Policy, paths};
 use serde_json::{Value, json};
 
-use crate::crd::text;
-use crate::{CRDS, Client, Cluster, HttpsServer, crd, version, wait_until};
+use crate::client::Client;
+use crate::cluster::Cluster;
+use crate::crd::{CRDS, crd, text, version};
+use crate::https::HttpsServer;
+use crate::process::wait_until;
 
 const CONFIGURATIONS: &str = "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations";
 

@@ -8,7 +8,7 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use crd_guard_host::paths;
 
-use crate::run;
+use crate::process::run;
 
 /// Programs that come together, and the conda-forge packages that hold them.
 pub struct Toolset {

@@ -3,8 +3,8 @@
 use anyhow::Result;
 use serde_json::json;
 
+use crate::files::read;
 use crate::metadata::Metadata;
-use crate::read;
 
 pub const FILE: &str = "artifacthub-pkg.yml";
 

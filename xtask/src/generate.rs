@@ -6,8 +6,9 @@ use anyhow::{Context, Result, ensure};
 use crd_guard_core::Settings;
 use serde_json::Value;
 
+use crate::files::{read, write};
 use crate::metadata::{self, Metadata};
-use crate::{artifact_hub, read, rules_page, write};
+use crate::{artifact_hub, rules_page};
 
 #[derive(clap::Args)]
 pub struct Options {

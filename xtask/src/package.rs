@@ -8,8 +8,8 @@ use anyhow::{Context, Result, ensure};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::files::{read, write};
 use crate::metadata::{self, Metadata};
-use crate::{read, write};
 
 const SECTION: &str = "io.kubewarden.metadata";
 

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::{Cluster, ListError};
+use crate::cluster::{Cluster, ListError};
 
 const REPORTED: &str = "The violation has been reported.";
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";

@@ -10,9 +10,10 @@ use serde_json::{Value, json};
 use wapc::WapcHost;
 use wasmtime_provider::{EpochDeadlines, ResourceLimits, WasmtimeEngineProviderBuilder};
 
-use crate::capabilities::Capabilities;
-use crate::module::TICK;
-use crate::{Cluster, HostCall, Module, request};
+use crate::capabilities::{Capabilities, HostCall};
+use crate::cluster::Cluster;
+use crate::module::{Module, TICK};
+use crate::request;
 
 const PAGE: usize = 64 << 10;
 

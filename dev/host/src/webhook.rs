@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::Policy;
+use crate::policy::Policy;
 
 /// policy-server refuses a larger review, in bytes.
 pub const BODY_LIMIT: usize = 2 << 20;
