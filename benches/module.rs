@@ -58,6 +58,10 @@ fn fastest<const N: usize>(policies: [&Policy; N], payload: &[u8], rounds: usize
     best
 }
 
+fn answer(policy: &Policy, payload: &[u8]) -> Answer {
+    serde_json::from_slice(&policy.call("validate", payload).unwrap().output).unwrap()
+}
+
 fn memory(policy: &Policy, payload: &[u8]) -> f64 {
     mebibytes(policy.peak_memory("validate", payload).unwrap())
 }
@@ -89,7 +93,7 @@ fn stored_objects(policy: &Policy) {
     for (label, old, new) in stored::updates() {
         let payload = policy.payload(&review(Some(&old), Some(&new))).unwrap();
         let [time] = fastest([&policy], &payload, 5).map(milliseconds);
-        let answer: Answer = serde_json::from_slice(&policy.call("validate", &payload).unwrap().output).unwrap();
+        let answer = answer(&policy, &payload);
         let last_words = answer.warnings.last().and_then(|warning| warning.rsplit(". ").next()).unwrap();
         println!("| {label} | {time:.0} | {:.0} | {last_words} |", memory(&policy, &payload));
     }
@@ -98,9 +102,11 @@ fn stored_objects(policy: &Policy) {
 fn hostile_updates(policy: &Policy) {
     println!("\n| Hostile update | Request, MB | Module, ms | Memory, MiB | Answer |");
     for hostile::Case { name, payload, expected } in hostile::cases() {
+        let answer = hostile::summary(&answer(policy, payload.as_bytes()));
         let [time] = fastest([policy], payload.as_bytes(), 5).map(milliseconds);
         let (size, memory) = (payload.len() as f64 / 1e6, memory(policy, payload.as_bytes()));
-        println!("| {name} | {size:.2} | {time:.0} | {memory:.0} | {expected} |");
+        println!("| {name} | {size:.2} | {time:.0} | {memory:.0} | {answer} |");
+        assert_eq!(answer, expected, "{name}");
     }
 }
 

@@ -1,6 +1,7 @@
 //! Updates built to exhaust time, memory or the stack. Tests check their answers, and the benchmark times them.
 
-use crd_guard_host::review;
+use crd_guard_core::Rule;
+use crd_guard_host::{Answer, review};
 use serde_json::{Value, json};
 
 use crate::widgets::{crd, legacy, object_of, set, version, with_spec, with_x};
@@ -11,6 +12,18 @@ pub struct Case {
     pub payload: String,
     /// The verdict, and the rules that the answer names.
     pub expected: &'static str,
+}
+
+/// `allow`, `warn` or `deny`, and the rules that the warnings name.
+pub fn summary(answer: &Answer) -> String {
+    let verdict = match (answer.accepted, answer.warnings.is_empty()) {
+        (true, true) => "allow",
+        (true, false) => "warn",
+        (false, _) => "deny",
+    };
+    let rules = Rule::ALL.iter().map(|rule| rule.id());
+    let named = rules.filter(|id| answer.warnings.iter().any(|warning| warning.starts_with(&format!("[{id}]"))));
+    Vec::from_iter([verdict].into_iter().chain(named)).join(" ")
 }
 
 fn case(name: &'static str, expected: &'static str, old: &Value, new: &Value) -> Case {

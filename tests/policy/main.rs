@@ -14,6 +14,8 @@ use crd_guard_core::Rule;
 use crd_guard_host::{Answer, Policy};
 use serde_json::Value;
 
+use crate::hostile::summary;
+
 fn policy() -> Policy {
     Policy::built().unwrap()
 }
@@ -35,16 +37,4 @@ fn well_formed(answer: Answer) -> Answer {
     }
     assert!(answer.warnings.iter().map(String::len).sum::<usize>() <= 4096);
     answer
-}
-
-/// `allow`, `warn` or `deny`, and the rules that the warnings name.
-fn summary(answer: &Answer) -> String {
-    let verdict = match (answer.accepted, answer.warnings.is_empty()) {
-        (true, true) => "allow",
-        (true, false) => "warn",
-        (false, _) => "deny",
-    };
-    let rules = Rule::ALL.iter().map(|rule| rule.id());
-    let named = rules.filter(|id| answer.warnings.iter().any(|warning| warning.starts_with(&format!("[{id}]"))));
-    Vec::from_iter([verdict].into_iter().chain(named)).join(" ")
 }
