@@ -14,9 +14,10 @@ REMAP := --config 'build.rustflags = ["--remap-path-prefix=$(or $(CARGO_HOME),$(
 
 .PHONY: demo module test e2e lint xtask generate package dist push reproducible
 
+# By package, so that a first run builds nothing else.
 demo: module
-	cargo build $(ALL) --example demo
-	@$(TARGET)/debug/examples/demo
+	cargo build --locked -p crd-guard-demo --profile demo
+	@$(TARGET)/demo/crd-guard-demo $(TARGET)/$(MODULE)
 
 # By package, so that no other crate's features reach the module.
 module:

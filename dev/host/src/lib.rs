@@ -1,4 +1,4 @@
-//! Runs a waPC policy module as Kubewarden's policy-server does, for tests, the demo and benchmarks.
+//! Runs a waPC policy module as Kubewarden's policy-server does, for tests and benchmarks.
 //!
 //! Load a [`Module`] once, then make a [`Policy`] for each configuration of it. Host calls are answered by a
 //! [`Cluster`]: [`Fixtures`] here, a real API server in the end-to-end tests.
