@@ -45,7 +45,7 @@ jobs:
           rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal --target "$TRIPLE"
           cargo build --locked --release -p crd-guard --target "$TRIPLE"
           cp "target/$TRIPLE/release/"{crd-guard,kubectl-crd_guard}"$SUFFIX" .
-          cargo run --locked -p crd-guard-notices -- crd-guard "$TRIPLE" > THIRD-PARTY.txt
+          scripts/third-party crates/cli "$TRIPLE" THIRD-PARTY.txt
           tar -czf "crd-guard-$TRIPLE.tar.gz" {crd-guard,kubectl-crd_guard}"$SUFFIX" LICENSE THIRD-PARTY.txt
       - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
@@ -84,7 +84,7 @@ jobs:
           fi
           make package
           cp dist/policy.wasm deploy/*.yaml settings.schema.json artifacthub-pkg.yml release/
-          cargo run --locked -p crd-guard-notices -- crd-guard-policy wasm32-unknown-unknown > release/THIRD-PARTY.txt
+          scripts/third-party . wasm32-unknown-unknown release/THIRD-PARTY.txt
           syft scan file:Cargo.lock --source-name crd-guard --source-version "$GITHUB_REF_NAME" \
             --output spdx-json=release/sbom.spdx.json
 

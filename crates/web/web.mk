@@ -16,7 +16,7 @@ web-engine:
 	scripts/cargo-wasm build --locked -p crd-guard-web --target wasm32-unknown-unknown --profile wasm $(REMAP) \
 		--config 'profile.wasm.package.crd-guard-web.strip = "debuginfo"'
 	cargo run --locked $(BINDGEN) --target-dir $(TARGET)/bindgen -- $(WEB_MODULE) $(TARGET)/web-engine
-	cargo run --locked -p crd-guard-notices -- crd-guard-web wasm32-unknown-unknown >$(TARGET)/web-engine/THIRD-PARTY.txt
+	scripts/third-party $(WEB) wasm32-unknown-unknown $(TARGET)/web-engine/THIRD-PARTY.txt
 
 # Enough after a change that leaves the Rust alone.
 web-files: $(NODE_MODULES)
