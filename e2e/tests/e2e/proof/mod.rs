@@ -50,7 +50,7 @@ fn through(crd: &Value, version: &str, object: &Value) -> Value {
 }
 
 fn try_create(cluster: &Cluster, crd: &Value, version: &str, object: &Value) -> Result<Response> {
-    let path = format!("{}?dryRun=All&fieldValidation=Ignore", objects_path(crd, version)?);
+    let path = format!("{}?dryRun=All&fieldValidation=Warn", objects_path(crd, version)?);
     cluster.api.post(&path, &through(crd, version, object))
 }
 
