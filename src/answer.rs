@@ -14,7 +14,7 @@ const LONGEST_WARNING: usize = 256;
 const ALL_WARNINGS: usize = 4096;
 const LONGEST_ANNOTATION: usize = 2048;
 
-pub fn silence() -> ValidationResponse {
+pub fn allow() -> ValidationResponse {
     ValidationResponse {
         accepted: true,
         message: None,
@@ -26,8 +26,8 @@ pub fn silence() -> ValidationResponse {
 }
 
 /// The API server refuses a malformed CRD itself, so one is not denied here.
-pub fn unread(what: &str, reason: &str) -> ValidationResponse {
-    ValidationResponse { warnings: Some(vec![unchecked(what, reason)]), ..silence() }
+pub fn allow_unreadable(what: &str, reason: &str) -> ValidationResponse {
+    ValidationResponse { warnings: Some(vec![unchecked(what, reason)]), ..allow() }
 }
 
 fn unchecked(what: &str, reason: &str) -> String {

@@ -16,8 +16,8 @@ use request::Payload;
 pub fn validate(payload: &[u8], host: &dyn Host) -> ValidationResponse {
     let Payload { request, settings } = match Payload::read(payload) {
         Ok(Some(payload)) => payload,
-        Ok(None) => return answer::silence(),
-        Err(reason) => return answer::unread("the request", &reason),
+        Ok(None) => return answer::allow(),
+        Err(reason) => return answer::allow_unreadable("the request", &reason),
     };
     // policy-server refuses to start on invalid settings. Should a host send them anyway, the guard stays up.
     let (settings, settings_error) = match Settings::from_json_unchecked(settings.map_or("{}", |json| json.get())) {
@@ -26,7 +26,7 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> ValidationResponse {
     };
     let user = request.user_info.as_ref();
     let is_excluded = user.is_some_and(|user| settings.excludes_user(user.name(), user.groups()));
-    let Some(change) = request.change().filter(|_| !is_excluded) else { return answer::silence() };
+    let Some(change) = request.change().filter(|_| !is_excluded) else { return answer::allow() };
 
     let mut store = KubewardenStore { host, account: &settings.stored_objects.service_account };
     let may_list = settings.lists_objects_of(change.subject().name());

@@ -4,7 +4,7 @@
 use serde::Serialize;
 use wapc_guest::{CallResult, register_function};
 
-use crate::Host;
+use crate::objects::Host;
 
 /// A longer reply could not be read in time, and at 256 MiB would trap the module.
 const LONGEST_REPLY: usize = 64 << 20;

@@ -4,14 +4,14 @@ mod cluster;
 mod commands;
 mod config;
 mod input;
-mod migrate;
 mod output;
+mod terminal;
 
 use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use commands::{audit, check, explain, manifest};
+use commands::{audit, check, explain, manifest, migrate};
 
 const COULD_NOT_CHECK: u8 = 2;
 
@@ -42,7 +42,7 @@ enum Command {
 fn main() -> ExitCode {
     let cli = Cli::from_arg_matches(&Cli::command().bin_name(invoked_as()).get_matches());
     run(cli.unwrap_or_else(|error| error.exit()).command).unwrap_or_else(|error| {
-        output::error(&error);
+        terminal::error(&error);
         ExitCode::from(COULD_NOT_CHECK)
     })
 }
@@ -57,7 +57,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "crd-guard", &mut script);
-            output::print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
+            terminal::print(&String::from_utf8(script)?).map(|()| ExitCode::SUCCESS)
         }
     }
 }

@@ -1,8 +1,10 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use crate::manifest::{GROUP, KIND};
-use crate::{Document, Error, Manifest, Source};
+use crate::document::Document;
+use crate::error::Error;
+use crate::manifest::{GROUP, KIND, Manifest};
+use crate::source::Source;
 
 /// The CRDs of any number of sources, by name. Other kinds are passed over.
 #[derive(Clone, Debug, Default)]
@@ -56,7 +58,7 @@ impl Bundle {
     fn add_document(&mut self, document: Document) -> Result<(), Error> {
         document.require_separators()?;
         for item in document.into_items() {
-            if Manifest::is_meant_by(&item) {
+            if Manifest::looks_like_crd(&item) {
                 self.insert(Manifest::new(item)?)?;
             } else if item.api_version().is_some() && item.kind().is_some() {
                 self.other_kinds += 1;

@@ -1,5 +1,7 @@
+use crate::error::Error;
 use crate::node::{Node, Value};
-use crate::{Error, Location, Source, read};
+use crate::read;
+use crate::source::{Location, Source};
 
 /// One document of a source, or one item of a List.
 #[derive(Clone, Debug)]

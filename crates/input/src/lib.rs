@@ -17,6 +17,6 @@ pub use error::Error;
 pub use manifest::Manifest;
 pub use objects::ObjectSet;
 pub use place::{Excerpt, Place};
-pub use read::{MAX_ALIAS_BYTES, MAX_DEPTH};
+pub use read::limits::{MAX_ALIAS_BYTES, MAX_DEPTH};
 pub use review::{Action, Review, Reviewed, Stored, audit, check};
 pub use source::{Location, MAX_BYTES, Source};

@@ -1,6 +1,9 @@
 use std::collections::{BTreeMap, HashSet};
 
-use crate::{Document, Error, Location, Manifest, Source};
+use crate::document::Document;
+use crate::error::Error;
+use crate::manifest::Manifest;
+use crate::source::{Location, Source};
 
 /// Objects that stand for everything a cluster stores. A missing object could lift a denial, so whatever may be a
 /// failed or partial dump is refused.

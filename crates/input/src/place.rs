@@ -2,8 +2,9 @@
 
 use crd_guard_core::{Finding, Path, Rule, Segment};
 
+use crate::manifest::Manifest;
 use crate::node::Node;
-use crate::{Location, Manifest};
+use crate::source::Location;
 
 /// Where a finding's edit shows. A CRD that was read from a cluster has no lines.
 #[derive(Clone, Debug, Default, PartialEq, Eq, serde::Serialize)]

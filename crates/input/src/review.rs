@@ -4,7 +4,11 @@ use std::collections::BTreeSet;
 
 use crd_guard_core::{Change, Crd, CrdReport, Finding, Mode, ObjectStore, Objects, Report, Settings, judge};
 
-use crate::{Bundle, Error, Manifest, ObjectSet, Place};
+use crate::bundle::Bundle;
+use crate::error::Error;
+use crate::manifest::Manifest;
+use crate::objects::ObjectSet;
+use crate::place::Place;
 
 /// What is known of the objects that the old CRDs hold.
 pub enum Stored<'a> {

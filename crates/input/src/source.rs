@@ -1,6 +1,6 @@
 use std::sync::{Arc, OnceLock};
 
-use crate::Error;
+use crate::error::Error;
 
 /// The largest input that is read.
 pub const MAX_BYTES: usize = 256 << 20;

@@ -9,7 +9,7 @@ use crd_guard_input::audit;
 use crate::cluster::ClusterArgs;
 use crate::config::ConfigArgs;
 use crate::input::{files, live};
-use crate::output::{Basis, OutputArgs};
+use crate::output::{OutputArgs, ReportContext};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -34,12 +34,8 @@ pub struct Args {
 pub fn run(args: &Args) -> Result<ExitCode> {
     files::ensure_stdin_once(args.paths.iter().chain(&args.config.config))?;
     let settings = args.config.load()?;
-    let cluster = live::connect_if(args.cluster, &args.connection)?;
+    let cluster = args.connection.connect_if(args.cluster)?;
     let bundle = cluster.as_ref().map_or_else(|| files::bundle(&args.paths), live::all)?;
-    let basis = Basis {
-        cluster: cluster.map(|cluster| cluster.to_string()),
-        cluster_flags: args.connection.as_flags(),
-        ..Basis::default()
-    };
-    args.output.report(&audit(&bundle, &settings)?, &basis)
+    let context = ReportContext { cluster: cluster.as_ref(), revision: None, objects_given: false };
+    args.output.report(&audit(&bundle, &settings)?, &context)
 }

@@ -10,7 +10,7 @@ use crd_guard_input::{Stored, check};
 use crate::cluster::ClusterArgs;
 use crate::config::ConfigArgs;
 use crate::input::{files, git, live};
-use crate::output::{Basis, OutputArgs};
+use crate::output::{OutputArgs, ReportContext};
 
 const USAGE: &str = "crd-guard check [OPTIONS] OLD NEW
        crd-guard check [OPTIONS] --git REF [PATH]...
@@ -49,7 +49,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     files::ensure_stdin_once(args.paths.iter().chain(&args.objects).chain(&args.config.config))?;
     let settings = args.config.load()?;
     let objects = (!args.objects.is_empty()).then(|| files::objects(&args.objects)).transpose()?;
-    let mut cluster = live::connect_if(args.cluster, &args.connection)?;
+    let mut cluster = args.connection.connect_if(args.cluster)?;
 
     let (old, new) = match (&cluster, &args.git, args.paths.as_slice()) {
         (Some(cluster), _, paths) => {
@@ -65,16 +65,13 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         ),
     };
 
-    let basis = Basis {
-        cluster: cluster.as_ref().map(ToString::to_string),
-        cluster_flags: args.connection.as_flags(),
-        revision: args.git.clone(),
-        objects_given: objects.is_some(),
-    };
     let stored = match (&objects, &mut cluster) {
         (Some(objects), _) => Stored::Given(objects),
         (None, Some(cluster)) => Stored::Store(cluster),
         (None, None) => Stored::Unknown,
     };
-    args.output.report(&check(&old, &new, stored, &settings)?, &basis)
+    let review = check(&old, &new, stored, &settings)?;
+    let context =
+        ReportContext { cluster: cluster.as_ref(), revision: args.git.as_deref(), objects_given: objects.is_some() };
+    args.output.report(&review, &context)
 }

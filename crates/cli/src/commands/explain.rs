@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use crd_guard_core::{Level, ObjectEffect, Rule};
 
-use crate::output::{self, BOLD, word};
+use crate::terminal::{self, BOLD, level_name};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -18,20 +18,20 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         Some(id) => page(Rule::from_id(id.trim_matches(['[', ']']))?),
         None => table(),
     };
-    output::print(&text).map(|()| ExitCode::SUCCESS)
+    terminal::print(&text).map(|()| ExitCode::SUCCESS)
 }
 
 fn table() -> String {
     let width = Rule::ALL.iter().map(|rule| rule.id().len()).max().unwrap_or_default();
     let row = |rule: &Rule| {
-        format!("{BOLD}{:width$}{BOLD:#}  {}  {}\n", rule.id(), word(rule.info().level), rule.info().summary)
+        format!("{BOLD}{:width$}{BOLD:#}  {}  {}\n", rule.id(), level_name(rule.info().level), rule.info().summary)
     };
     Rule::ALL.iter().map(row).collect()
 }
 
 fn page(rule: Rule) -> String {
     let info = rule.info();
-    let mut level = word(info.level).to_owned();
+    let mut level = level_name(info.level).to_owned();
     if info.level == Level::Warn && info.strict_denies {
         level += "; deny in profile strict";
     }

@@ -12,7 +12,7 @@ use serde_json::{Map, Value, json};
 use crate::cluster::ClusterArgs;
 use crate::config::ConfigArgs;
 use crate::input::{files, live};
-use crate::output;
+use crate::terminal;
 
 const TEMPLATE: &str = include_str!("../../../../deploy/policy.yaml");
 const ROLE: &str = "crd-guard-stored-objects";
@@ -47,7 +47,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     files::ensure_stdin_once(args.inspect.iter().chain(&args.config.config))?;
     let mut written = args.config.as_written()?;
     let settings = Settings::from_json(&json!(written).to_string())?;
-    let bundle = match live::connect_if(args.cluster, &args.connection)? {
+    let bundle = match args.connection.connect_if(args.cluster)? {
         Some(cluster) => Some(live::all(&cluster)?),
         None => (!args.inspect.is_empty()).then(|| files::bundle(&args.inspect)).transpose()?,
     };
@@ -55,14 +55,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let mut spec = Map::new();
     let mut rbac = Vec::new();
     if let Some(bundle) = bundle {
-        let access = Access::to(&bundle, &settings)?;
+        let access = ListPermissions::to(&bundle, &settings)?;
         if let Some(stored) = written.entry("storedObjects").or_insert(json!({})).as_object_mut() {
             stored.insert("crds".into(), json!(access.crds));
         }
         spec.insert("contextAwareResources".into(), json!(access.resources));
         rbac.extend(access.rbac(&settings)?);
     } else if !settings.stored_objects.crds.is_empty() {
-        output::note("the policy cannot list stored objects without the grants that --inspect or --cluster adds");
+        terminal::note("the policy cannot list stored objects without the grants that --inspect or --cluster adds");
     }
     spec.insert("settings".into(), written.into());
 
@@ -78,7 +78,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     for document in rbac {
         text += &format!("---\n{}", serde_saphyr::to_string(&document)?);
     }
-    output::print(&text).map(|()| ExitCode::SUCCESS)
+    terminal::print(&text).map(|()| ExitCode::SUCCESS)
 }
 
 fn module_url(url: &str) -> Result<String, &'static str> {
@@ -100,13 +100,13 @@ fn indented(members: &Value) -> Result<String> {
 
 /// What the policy needs in order to list objects. Kubewarden has no wildcard, so each version of each kind is named.
 #[derive(Default)]
-struct Access {
+struct ListPermissions {
     crds: Vec<String>,
     resources: Vec<Value>,
     plurals_by_group: BTreeMap<String, BTreeSet<String>>,
 }
 
-impl Access {
+impl ListPermissions {
     fn to(bundle: &Bundle, settings: &Settings) -> Result<Self> {
         let is_chosen = |manifest: &&Manifest| {
             let name = manifest.name();

@@ -2,3 +2,4 @@ pub mod audit;
 pub mod check;
 pub mod explain;
 pub mod manifest;
+pub mod migrate;

@@ -13,25 +13,25 @@ use super::files;
 /// The bundles at the revision and in the working tree.
 pub fn bundles(revision: &str, paths: &[PathBuf]) -> Result<(Bundle, Bundle)> {
     let (mut old, mut new) = (Bundle::default(), Bundle::default());
-    let trees = paths.iter().map(|path| Tree::open(revision, path)).collect::<Result<Vec<_>>>()?;
-    for tree in &trees {
+    let tracked = paths.iter().map(|path| TrackedPath::open(revision, path)).collect::<Result<Vec<_>>>()?;
+    for tree in &tracked {
         tree.read(&mut old, &mut new)?;
     }
-    for tree in &trees {
+    for tree in &tracked {
         tree.follow_moves(&mut old, &new)?;
     }
     Ok((old, new))
 }
 
 /// One path. git runs in the folder nearest to it, which finds its repository through links and submodules.
-struct Tree<'a> {
+struct TrackedPath<'a> {
     path: &'a Path,
     folder: &'a Path,
     revision: &'a str,
     commit: String,
 }
 
-impl<'a> Tree<'a> {
+impl<'a> TrackedPath<'a> {
     fn open(revision: &'a str, path: &'a Path) -> Result<Self> {
         ensure!(path != files::STDIN, "--git compares paths, so it cannot read standard input");
         let folder = path.ancestors().find(|folder| folder.is_dir()).unwrap_or(Path::new(""));
@@ -56,7 +56,7 @@ impl<'a> Tree<'a> {
             self.revision
         );
         earlier.retain(|file| file == spec || files::looks_like_manifest(Path::new(file)));
-        self.each_earlier(&earlier, |file, source| {
+        self.read_at_revision(&earlier, |file, source| {
             Ok(if file == spec { old.add(&source?) } else { old.add_found(&source?) }?)
         })?;
 
@@ -85,7 +85,7 @@ impl<'a> Tree<'a> {
             ["diff", "-z", "--name-only", "--no-renames", "--no-relative", "--diff-filter=DMT", &self.commit, "--"];
         let mut changed: Vec<_> = self.list(&changed)?.iter().map(|file| format!("{}{file}", up.trim())).collect();
         changed.retain(|file| files::looks_like_manifest(Path::new(file)));
-        self.each_earlier(&changed, |file, source| {
+        self.read_at_revision(&changed, |file, source| {
             // These files were not asked for, so one that cannot be read is simply not the CRD's earlier home.
             let mut earlier = Bundle::default();
             if !source.is_ok_and(|source| earlier.add(&source).is_ok()) {
@@ -101,7 +101,11 @@ impl<'a> Tree<'a> {
     }
 
     /// Reads files at the revision through one git process.
-    fn each_earlier(&self, files: &[String], mut visit: impl FnMut(&str, Result<Source>) -> Result<()>) -> Result<()> {
+    fn read_at_revision(
+        &self,
+        files: &[String],
+        mut visit: impl FnMut(&str, Result<Source>) -> Result<()>,
+    ) -> Result<()> {
         let mut git = self.git(&["cat-file", "--batch", "--follow-symlinks"]);
         let mut git = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
         let (mut requests, replies) = git.stdin.take().zip(git.stdout.take()).context("git has no pipes")?;

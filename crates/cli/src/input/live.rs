@@ -1,15 +1,8 @@
 //! The CRDs of a cluster.
 
 use anyhow::{Result, ensure};
+use crd_guard_cluster::Cluster;
 use crd_guard_input::Bundle;
-
-use crate::cluster::{Cluster, ClusterArgs};
-
-/// Whoever names a context without `--cluster` would take a check of files for a check of that cluster.
-pub fn connect_if(wanted: bool, args: &ClusterArgs) -> Result<Option<Cluster>> {
-    ensure!(wanted || args.context.is_none(), "--context has no effect without --cluster");
-    wanted.then(|| Cluster::connect(args)).transpose()
-}
 
 pub fn all(cluster: &Cluster) -> Result<Bundle> {
     let mut live = Bundle::default();

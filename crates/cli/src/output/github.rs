@@ -4,18 +4,18 @@ use std::fmt::{self, Write};
 
 use crd_guard_core::Level;
 
-use super::Basis;
+use super::context::ReportContext;
 use super::fold::Section;
 use super::summary::Summary;
 
-pub fn render(sections: &[Section<'_>], summary: &Summary, basis: &Basis) -> Result<String, fmt::Error> {
+pub fn render(sections: &[Section<'_>], summary: &Summary, context: &ReportContext) -> Result<String, fmt::Error> {
     let mut out = String::new();
     for section in sections {
         for entry in &section.entries {
             let finding = entry.finding;
             write!(out, "::{} ", if finding.level == Level::Deny { "error" } else { "warning" })?;
             if let Some(location) = entry.place.primary().map(|excerpt| &excerpt.location)
-                && let Some(path) = basis.path_of(location)
+                && let Some(path) = context.path_of(location)
             {
                 write!(out, "file={},line={},", property(path), location.line)?;
             }

@@ -6,7 +6,7 @@ use crd_guard_core::quote;
 
 use super::fold::{Entry, Section};
 use super::summary::Summary;
-use super::word;
+use crate::terminal::level_name;
 
 /// GitHub refuses a comment of more than 65,536 characters.
 const MAX_LENGTH: usize = 60_000;
@@ -36,7 +36,7 @@ pub fn render(sections: &[Section<'_>], summary: &Summary) -> Result<String, fmt
 
 fn write_entry(out: &mut String, entry: &Entry<'_>) -> fmt::Result {
     let finding = entry.finding;
-    let level = word(finding.level);
+    let level = level_name(finding.level);
     writeln!(out, "- **{level}** `[{}]` {}", finding.rule.id(), prose(&finding.message()))?;
     if let Some(location) = entry.place.primary().map(|excerpt| &excerpt.location) {
         writeln!(out, "  - at: {}", code(&format!("{}:{}", quote::text(&location.file), location.line)))?;

@@ -5,14 +5,14 @@ use crd_guard_input::{Review, Reviewed};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::{Value, json};
 
-use super::Basis;
+use super::context::ReportContext;
 
 const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'.').remove(b'-').remove(b'_');
 
-pub fn render(review: &Review<'_>, basis: &Basis) -> serde_json::Result<String> {
+pub fn render(review: &Review<'_>, context: &ReportContext) -> serde_json::Result<String> {
     let results: Vec<_> = review
         .crds()
-        .flat_map(|crd| crd.report.findings.iter().map(move |finding| result(crd, finding, basis)))
+        .flat_map(|crd| crd.report.findings.iter().map(move |finding| result(crd, finding, context)))
         .collect();
     let rules: Vec<_> = Rule::ALL.iter().copied().map(descriptor).collect();
     let log = json!({
@@ -38,13 +38,13 @@ fn descriptor(rule: Rule) -> Value {
     })
 }
 
-fn result(crd: Reviewed<'_>, finding: &Finding, basis: &Basis) -> Value {
+fn result(crd: Reviewed<'_>, finding: &Finding, context: &ReportContext) -> Value {
     let name = &crd.report.name;
     let version = finding.version.as_ref().map(|version| format!("/{version}")).unwrap_or_default();
     let subject = format!("{name}{version}{}", finding.path.as_ref().map(ToString::to_string).unwrap_or_default());
     let place = crd.place(finding);
     let physical = place.primary().and_then(|excerpt| {
-        let path = basis.path_of(&excerpt.location)?.replace(std::path::MAIN_SEPARATOR, "/");
+        let path = context.path_of(&excerpt.location)?.replace(std::path::MAIN_SEPARATOR, "/");
         let scheme = if path.starts_with('/') { "file://" } else { "" };
         Some(json!({
             "artifactLocation": {"uri": format!("{scheme}{}", utf8_percent_encode(&path, RESERVED))},

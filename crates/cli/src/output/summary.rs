@@ -3,7 +3,7 @@
 use crd_guard_core::{Finding, Level, ObjectEffect, Verdict, quote};
 use crd_guard_input::{Action, Review};
 
-use super::{Basis, plural};
+use super::context::ReportContext;
 
 pub struct Summary {
     pub verdict: Verdict,
@@ -12,7 +12,7 @@ pub struct Summary {
     pub hints: Vec<String>,
 }
 
-pub fn of(review: &Review<'_>, basis: &Basis) -> Summary {
+pub fn of(review: &Review<'_>, context: &ReportContext) -> Summary {
     let findings = || review.report.crds.iter().flat_map(|crd| &crd.findings);
     let levels = [(Level::Deny, "denial"), (Level::Warn, "warning")]
         .map(|(level, noun)| (findings().filter(|finding| finding.level == level).count(), noun));
@@ -32,16 +32,17 @@ pub fn of(review: &Review<'_>, basis: &Basis) -> Summary {
         actions.iter().filter(|(count, _)| *count > 0).map(|(n, word)| format!("{n} {word}")).collect();
     let is_audit = review.crds().any(|crd| crd.action() == Action::Audited);
     let actions = if actions.is_empty() { String::new() } else { format!(" ({})", actions.join(", ")) };
-    let cluster = basis.cluster.as_ref().map(|cluster| format!(", on {}", quote::text(cluster))).unwrap_or_default();
+    let cluster =
+        context.cluster.map(|cluster| format!(", on {}", quote::text(&cluster.to_string()))).unwrap_or_default();
 
     let verdict = review.report.verdict();
-    let knows_objects = basis.objects_given || basis.cluster.is_some();
+    let knows_objects = context.objects_given || context.cluster.is_some();
     let objects =
         (!knows_objects && findings().any(|finding| finding.rule.info().objects != ObjectEffect::None)).then(|| {
             "Stored objects were not checked: `--cluster` or `--objects` shows whether any is affected.".to_owned()
         });
-    let flags = basis.cluster_flags.trim_start();
-    let flags = (basis.cluster.is_some() && !flags.is_empty() && findings().next().is_some())
+    let flags = context.cluster.map_or("", |cluster| cluster.flags.trim_start());
+    let flags = (!flags.is_empty() && findings().next().is_some())
         .then(|| format!("To reach the same cluster, add `{flags}` to the commands above."));
     let waiver = review.report.crds.iter().find_map(|crd| {
         let is_waivable = |finding: &&Finding| finding.level == Level::Deny && finding.rule.info().waivable;
@@ -57,6 +58,10 @@ pub fn of(review: &Review<'_>, basis: &Basis) -> Summary {
         counts: format!("{levels} in {}{actions}{cluster}", plural(review.report.crds.len() as u64, "CRD")),
         hints: objects.into_iter().chain(flags).chain(waiver).collect(),
     }
+}
+
+fn plural(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 fn waiver(crd: &str, finding: &Finding) -> String {

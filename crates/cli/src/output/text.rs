@@ -7,7 +7,7 @@ use crd_guard_input::Excerpt;
 
 use super::fold::{Entry, Section};
 use super::summary::Summary;
-use super::{BOLD, DIM, GREEN, RED, YELLOW, word};
+use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, level_name};
 
 pub fn render(sections: &[Section<'_>], summary: &Summary) -> Result<String, fmt::Error> {
     let mut out = String::new();
@@ -31,7 +31,7 @@ pub fn render(sections: &[Section<'_>], summary: &Summary) -> Result<String, fmt
 
 fn write_entry(out: &mut String, entry: &Entry<'_>) -> fmt::Result {
     let finding = entry.finding;
-    let (level, style) = (word(finding.level), if finding.level == Level::Deny { RED } else { YELLOW }.bold());
+    let (level, style) = (level_name(finding.level), if finding.level == Level::Deny { RED } else { YELLOW }.bold());
     writeln!(out, "  {style}{level} [{}]{style:#} {}", finding.rule.id(), finding.message())?;
 
     let lines = [("old", &entry.place.old), (if entry.place.old.is_some() { "new" } else { "at" }, &entry.place.new)];

@@ -3,14 +3,14 @@
 use serde_json::Value as Json;
 
 use super::Manifest;
-use crate::Error;
+use crate::error::Error;
 use crate::node::{Node, Value};
 
 const CA_BUNDLE: [&str; 5] = ["spec", "conversion", "webhook", "clientConfig", "caBundle"];
 const PRESERVE: [&str; 2] = ["spec", "preserveUnknownFields"];
 
 #[derive(PartialEq)]
-enum Author {
+enum SetBy {
     /// The earlier manifest set the field, so leaving it out removes it.
     Manifest,
     /// A controller or an injector did.
@@ -78,15 +78,15 @@ impl Manifest {
             take(&PRESERVE);
         }
         if self.omits_conversion {
-            if old.author_of(&["spec", "conversion", "strategy"]) == Author::Other {
+            if old.who_set(&["spec", "conversion", "strategy"]) == SetBy::Other {
                 take(&["spec", "conversion"]);
             }
-        } else if self.document.root.at(&CA_BUNDLE).is_none() && old.author_of(&CA_BUNDLE) != Author::Manifest {
+        } else if self.document.root.at(&CA_BUNDLE).is_none() && old.who_set(&CA_BUNDLE) != SetBy::Manifest {
             take(&CA_BUNDLE);
         }
     }
 
-    fn author_of(&self, path: &[&str]) -> Author {
+    fn who_set(&self, path: &[&str]) -> SetBy {
         let root = &self.document.root;
         let owners: Vec<_> = (root.items_at(&["metadata", "managedFields"]).iter())
             .filter_map(|entry| entry.get("fieldsV1"))
@@ -98,11 +98,11 @@ impl Manifest {
         } else if let Some(applied) = self.last_applied() {
             has(&applied, path)
         } else if self.was_stored() {
-            return Author::Unknown;
+            return SetBy::Unknown;
         } else {
             true
         };
-        if by_manifest { Author::Manifest } else { Author::Other }
+        if by_manifest { SetBy::Manifest } else { SetBy::Other }
     }
 
     fn last_applied(&self) -> Option<Json> {

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use super::shape::{CRD, Fields, KEYWORDS, Shape};
+use crate::error::Error;
 use crate::node::{Node, Value};
-use crate::{Error, Source};
+use crate::source::Source;
 
 /// Returns notes on what was written to no effect.
 pub(super) fn decode(root: &mut Node, source: &Source, legacy: bool) -> Result<Vec<Error>, Error> {

@@ -5,8 +5,10 @@ mod decode;
 mod shape;
 mod v1beta1;
 
+use crate::document::Document;
+use crate::error::Error;
 use crate::node::{Node, Value};
-use crate::{Document, Error, Location};
+use crate::source::Location;
 
 pub(crate) const GROUP: &str = "apiextensions.k8s.io/";
 const V1: &str = "apiextensions.k8s.io/v1";
@@ -27,7 +29,7 @@ pub struct Manifest {
 
 impl Manifest {
     /// Also true of a CRD with a slip in either its `apiVersion` or its `kind`, which must not pass as another kind.
-    pub(crate) fn is_meant_by(document: &Document) -> bool {
+    pub(crate) fn looks_like_crd(document: &Document) -> bool {
         let api_version = document.api_version().unwrap_or_default();
         let has_kind = document.kind().is_some_and(|kind| kind.eq_ignore_ascii_case(KIND));
         let has_group = api_version.starts_with(GROUP) && document.kind() != Some("ConversionReview");

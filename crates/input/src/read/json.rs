@@ -7,9 +7,10 @@ use serde::Deserialize;
 use serde::de::{self, DeserializeSeed, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::{MAX_DEPTH, too_deep};
+use super::limits::{MAX_DEPTH, too_deep};
+use crate::error::Error;
 use crate::node::{Node, Value};
-use crate::{Error, Source};
+use crate::source::Source;
 
 pub(super) fn roots(source: &Source) -> Result<Vec<Node>, Error> {
     let text = source.text();

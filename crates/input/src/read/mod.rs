@@ -1,24 +1,16 @@
 //! Text to trees, by kubectl's rules for JSON and YAML.
 
 mod json;
+pub(crate) mod limits;
 mod scalar;
 mod yaml;
 
+use crate::error::Error;
 use crate::node::Node;
-use crate::{Error, Source};
-
-/// The deepest nesting of maps and lists that is read.
-pub const MAX_DEPTH: usize = 256;
-
-/// The most memory that YAML aliases may add to one input.
-pub const MAX_ALIAS_BYTES: usize = 64 << 20;
+use crate::source::Source;
 
 pub(crate) const UNRENDERED: &str =
     "an unrendered template; check the output of `helm template --include-crds` instead";
-
-fn too_deep() -> String {
-    format!("nested deeper than the limit of {MAX_DEPTH} levels")
-}
 
 /// The root of each document.
 pub(crate) fn roots(source: &Source) -> Result<Vec<Node>, Error> {

@@ -4,9 +4,11 @@ use std::collections::HashMap;
 
 use granit_parser::{ErrorKind, Event, Marker, Parser, ScalarStyle, ScanError};
 
-use super::{MAX_ALIAS_BYTES, MAX_DEPTH, scalar, too_deep};
+use super::limits::{MAX_ALIAS_BYTES, MAX_DEPTH, too_deep};
+use super::scalar;
+use crate::error::Error;
 use crate::node::{Node, Value};
-use crate::{Error, Source};
+use crate::source::Source;
 
 pub(super) fn roots(source: &Source) -> Result<Vec<Node>, Error> {
     let options = granit_parser::options! {
@@ -43,12 +45,12 @@ fn describe(error: &ScanError) -> String {
 #[derive(Default)]
 struct Builder {
     roots: Vec<Node>,
-    open: Vec<Open>,
+    open: Vec<OpenCollection>,
     anchors: HashMap<usize, Anchored>,
     copied_bytes: usize,
 }
 
-struct Open {
+struct OpenCollection {
     offset: usize,
     anchor: usize,
     content: Content,
@@ -74,7 +76,8 @@ impl Builder {
     fn accept(&mut self, event: Event<'_>, offset: usize) -> Result<(), String> {
         match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                if let Some(Open { content: Content::Mapping { key: key @ None, .. }, .. }) = self.open.last_mut()
+                if let Some(OpenCollection { content: Content::Mapping { key: key @ None, .. }, .. }) =
+                    self.open.last_mut()
                     && value == "<<"
                     && matches!(style, ScalarStyle::Plain { .. })
                 {
@@ -89,7 +92,7 @@ impl Builder {
                 self.start(offset, anchor_id, Content::Mapping { members: Vec::new(), key: None, merged: false })
             }
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
-                let Some(Open { offset, anchor, content }) = self.open.pop() else { return Ok(()) };
+                let Some(OpenCollection { offset, anchor, content }) = self.open.pop() else { return Ok(()) };
                 self.finish(Node::new(offset, content.into_value()), anchor)
             }
             Event::Alias { anchor_id, .. } => {
@@ -112,7 +115,7 @@ impl Builder {
         if self.open.len() == MAX_DEPTH {
             return Err(too_deep());
         }
-        self.open.push(Open { offset, anchor, content });
+        self.open.push(OpenCollection { offset, anchor, content });
         Ok(())
     }
 

@@ -1,0 +1,57 @@
+//! The flags that choose a cluster, and the progress bar for work on it.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use crd_guard_cluster::{Cluster, ConnectOptions, Progress};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+#[derive(clap::Args, Clone, Debug)]
+#[command(next_help_heading = "Cluster")]
+pub struct ClusterArgs {
+    /// The kubeconfig to use [default: $KUBECONFIG, then ~/.kube/config]
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+
+    /// The kubeconfig context to use [default: its current context]
+    #[arg(long, value_name = "NAME")]
+    context: Option<String>,
+
+    /// How long to wait for each answer of the API server
+    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    request_timeout: u32,
+}
+
+impl ClusterArgs {
+    pub fn connect(&self) -> Result<Cluster> {
+        let Self { kubeconfig, context, request_timeout } = self.clone();
+        let request_timeout = Duration::from_secs(request_timeout.into());
+        Cluster::connect(&ConnectOptions { kubeconfig, context, request_timeout }, start_bar)
+    }
+
+    /// Whoever names a context without `--cluster` would take a check of files for a check of that cluster.
+    pub fn connect_if(&self, wanted: bool) -> Result<Option<Cluster>> {
+        ensure!(wanted || self.context.is_none(), "--context has no effect without --cluster");
+        wanted.then(|| self.connect()).transpose()
+    }
+}
+
+/// Drawn on standard error, and only when that is a terminal.
+struct Bar(ProgressBar);
+
+fn start_bar(activity: String) -> Box<dyn Progress> {
+    let style = ProgressStyle::with_template("{msg} [{bar:30}] {human_pos}/{human_len}, {eta} left")
+        .map_or_else(|_| ProgressStyle::default_bar(), |style| style.progress_chars("=> "));
+    Box::new(Bar(ProgressBar::new(0).with_style(style).with_message(activity).with_finish(ProgressFinish::AndClear)))
+}
+
+impl Progress for Bar {
+    fn set_remaining(&self, objects: u64) {
+        self.0.set_length(self.0.position().saturating_add(objects));
+    }
+
+    fn advance(&self, objects: u64) {
+        self.0.inc(objects);
+    }
+}

@@ -1,0 +1,18 @@
+//! A blocking client for the little that crd-guard asks of a cluster.
+
+mod client;
+mod connect;
+mod crds;
+mod error;
+mod pages;
+mod progress;
+mod resource;
+mod self_signed;
+mod store;
+
+pub use client::{Cluster, Response};
+pub use connect::ConnectOptions;
+pub use error::ApiError;
+pub use pages::Page;
+pub use progress::{Progress, StartProgress};
+pub use resource::{ObjectName, Resource, WriteMode};

@@ -1,0 +1,26 @@
+//! Gives the core a cluster's objects.
+
+use std::ops::ControlFlow;
+
+use crd_guard_core::{ListQuery, ObjectStore};
+
+use crate::client::Cluster;
+use crate::resource::Resource;
+
+impl ObjectStore for Cluster {
+    fn list(&mut self, query: &ListQuery, visit: &mut dyn FnMut(&str) -> ControlFlow<()>) -> Result<(), String> {
+        let resource = Resource::new(query.group, query.version, query.plural);
+        let progress = (self.start_progress)(format!("Reading {resource}"));
+        for page in self.pages(&resource) {
+            let page = page.map_err(|error| error.to_string())?;
+            progress.set_remaining(page.remaining);
+            for item in &page.items {
+                if visit(item.get()).is_break() {
+                    return Ok(());
+                }
+                progress.advance(1);
+            }
+        }
+        Ok(())
+    }
+}
