@@ -5,6 +5,7 @@ mod generate;
 mod laws;
 mod lifecycle;
 mod objects;
+mod released;
 mod schemas;
 mod settings;
 mod support;
