@@ -1,18 +1,13 @@
 //! A finding is data. Only `render` makes sentences of it.
 
+use crd_guard_diff::edit::Edit;
+use crd_guard_diff::update::VersionPair;
+use crd_guard_model::path::{Path, Segment};
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::compare::Edit;
-use crate::path::{Path, Segment};
-use crate::rules::Rule;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Level {
-    Warn,
-    Deny,
-}
+use crate::detail::{Detail, Unchecked};
+use crate::rule::{Level, Rule};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Finding {
@@ -26,10 +21,10 @@ pub struct Finding {
     pub witness_before: Option<Value>,
     pub affected: Option<Affected>,
     pub waived: Option<Waived>,
-    pub(crate) detail: Detail,
+    pub detail: Detail,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize)]
 pub struct Affected {
     pub count: usize,
     pub total: usize,
@@ -37,105 +32,34 @@ pub struct Affected {
     pub names: Vec<String>,
     /// How many of `count` are hurt badly enough to raise a warning to a denial.
     #[serde(skip)]
-    pub(crate) harmed: usize,
+    pub harmed: usize,
     /// False if some objects were not seen, or could not be judged.
     #[serde(skip)]
-    pub(crate) is_complete: bool,
+    pub is_complete: bool,
     /// Kubewarden answers a list from a cache, and does not say how old it is.
     #[serde(skip)]
-    pub(crate) is_cached: bool,
+    pub is_cached: bool,
     #[serde(skip)]
-    pub(crate) kind: String,
+    pub kind: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[serde(tag = "by", rename_all = "lowercase")]
 pub enum Waived {
     Settings { reason: String },
     Annotation { token: String },
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) enum Detail {
-    /// `is_ready`: the successor is the storage version already.
-    StoredVersionRemoved {
-        successor: String,
-        is_ready: bool,
-        is_downgrade: bool,
-    },
-    Defaults {
-        count: usize,
-    },
-    PreserveUnknown(PreserveCause),
-    Identity {
-        field: &'static str,
-        before: String,
-        after: String,
-    },
-    Deleted {
-        uid: String,
-    },
-    Trimmed {
-        is_storage: bool,
-    },
-    Downgraded {
-        highest: String,
-    },
-    /// `may_be_stored`: the old CRD is a manifest, which does not tell what a cluster once stored.
-    VersionRemoved {
-        is_removed: bool,
-        was_served: bool,
-        may_be_stored: bool,
-    },
-    StorageChanged {
-        from: String,
-        stored: Vec<String>,
-        ends_rollback: bool,
-    },
-    /// `serves_another`: clients can still use a version other than the storage version.
-    WebhookDropped {
-        stored: Vec<String>,
-        serves_another: bool,
-    },
-    CaBundleDropped,
-    Subresource(SubresourceEdit),
-    PruningEnabled,
-    /// `stored_as`: the old storage version, when its objects meet the finding's version unconverted.
-    Schema {
-        edit: Edit,
-        stored_as: Option<String>,
-    },
-    /// What version `holder` keeps meets the finding's version.
-    Diverges {
-        holder: String,
-        into_storage: bool,
-        edit: Edit,
-    },
-    ManagedFields,
-    Unchecked {
-        subject: String,
-        reason: String,
-    },
-    MigrationPending {
-        stored: Vec<String>,
-        storage: String,
-    },
-    PruningOff,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum PreserveCause {
-    Created,
-    TurnedOn,
-    Webhook,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum SubresourceEdit {
-    StatusAdded,
-    StatusRemoved,
-    ScaleRemoved,
-    ScaleRepointed,
+/// Equal for the findings that one edit to a shared type causes in each version and place that embeds the type.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Cause<'f> {
+    rule: Rule,
+    level: Level,
+    version: Option<&'f str>,
+    field: Option<&'f Segment>,
+    detail: &'f Detail,
+    affected: Option<&'f Affected>,
+    waived: Option<&'f Waived>,
 }
 
 impl Finding {
@@ -154,8 +78,8 @@ impl Finding {
         }
     }
 
-    pub(crate) fn unchecked(subject: impl Into<String>, reason: impl ToString) -> Self {
-        Self::new(Rule::Unchecked, Detail::Unchecked { subject: subject.into(), reason: reason.to_string() })
+    pub(crate) fn unchecked(what: Unchecked) -> Self {
+        Self::new(Rule::Unchecked, Detail::Unchecked(what))
     }
 
     pub(crate) fn in_version(self, version: &str) -> Self {
@@ -163,20 +87,36 @@ impl Finding {
     }
 
     /// The change to a schema that this finding reports, if it reports one.
-    pub(crate) fn edit(&self) -> Option<&Edit> {
+    pub fn edit(&self) -> Option<&Edit> {
         if let Detail::Schema { edit, .. } = &self.detail { Some(edit) } else { None }
     }
 
     /// The part of an object that decides whether this finding touches it.
     pub(crate) fn extent(&self) -> &[Segment] {
         let path = self.path.as_ref().map_or(&[][..], Path::segments);
-        self.edit().and_then(Edit::readers).and_then(|readers| path.get(..readers.depth)).unwrap_or(path)
+        self.edit()
+            .and_then(Edit::dependent_rules)
+            .and_then(|dependent_rules| path.get(..dependent_rules.depth))
+            .unwrap_or(path)
     }
 
-    /// The old CRD's version whose objects this finding is about, and the new CRD's version that they meet.
-    pub(crate) fn meeting(&self) -> Option<(&str, &str)> {
+    /// The old CRD's version whose objects this finding is about, and the new CRD's version that handles them.
+    pub fn versions(&self) -> Option<VersionPair<'_>> {
         let Detail::Schema { stored_as, .. } = &self.detail else { return None };
         let version = self.version.as_deref()?;
-        Some((stored_as.as_deref().unwrap_or(version), version))
+        Some(VersionPair { from: stored_as.as_deref().unwrap_or(version), to: version })
+    }
+
+    pub fn cause(&self) -> Cause<'_> {
+        let is_field = |segment: &&Segment| matches!(segment, Segment::Field(_));
+        Cause {
+            rule: self.rule,
+            level: self.level,
+            version: self.version.as_deref().filter(|_| self.path.is_none()),
+            field: self.path.as_ref().and_then(|path| path.segments().iter().rfind(is_field)),
+            detail: &self.detail,
+            affected: self.affected.as_ref(),
+            waived: self.waived.as_ref(),
+        }
     }
 }

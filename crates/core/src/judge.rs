@@ -2,62 +2,25 @@
 
 use std::cmp::Reverse;
 
-use crate::context::Context;
-use crate::crd::Crd;
-use crate::finding::{Finding, Level};
+use crd_guard_apiserver::context::Context;
+use crd_guard_diff::update::Update;
+use crd_guard_diff::witness;
+
+use crate::change::{Change, Mode};
+use crate::finding::Finding;
 use crate::report::CrdReport;
-use crate::rules;
+use crate::rule::Level;
 use crate::settings::Settings;
-use crate::stored::{self, Objects};
-use crate::update::Update;
-use crate::{levels, waive, witness};
+use crate::stored::{ObjectCheck, Objects};
+use crate::{levels, rules, waive};
 
 /// Kubewarden guarantees a request one second. These steps take well under it, on schemas and objects together.
 const REQUEST_STEPS: u64 = 24_000_000;
 /// The same in every mode, so that the command line and the policy agree.
 const SCHEMA_STEPS: u64 = 12_000_000;
-
-#[derive(Clone, Copy, Debug)]
-pub enum Change<'a> {
-    Create(&'a Crd<'a>),
-    Update {
-        old: &'a Crd<'a>,
-        new: &'a Crd<'a>,
-    },
-    /// A write to the `/status` subresource.
-    StatusUpdate {
-        old: &'a Crd<'a>,
-        new: &'a Crd<'a>,
-    },
-    Delete(&'a Crd<'a>),
-    /// No change: what would block a later one.
-    Audit(&'a Crd<'a>),
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Mode {
-    /// In Kubewarden: only the work that can change the verdict, and nothing that can hang the host.
-    Admission,
-    /// For a person: with witnesses, and every stored object however many there are.
-    Review,
-}
-
-impl<'a> Change<'a> {
-    /// The CRD as it is, or as it will be if it is new.
-    pub fn subject(self) -> &'a Crd<'a> {
-        match self {
-            Self::Create(crd) | Self::Delete(crd) | Self::Audit(crd) => crd,
-            Self::Update { old, .. } | Self::StatusUpdate { old, .. } => old,
-        }
-    }
-
-    fn outcome(self) -> &'a Crd<'a> {
-        match self {
-            Self::Update { new, .. } | Self::StatusUpdate { new, .. } => new,
-            _ => self.subject(),
-        }
-    }
-}
+/// Witnesses change no verdict, so they have steps of their own.
+const STEPS_FOR_ONE_WITNESS: u64 = 6_000_000;
+const STEPS_FOR_ALL_WITNESSES: u64 = 400_000_000;
 
 pub fn judge(change: Change, settings: &Settings, objects: Objects, mode: Mode) -> CrdReport {
     let name = change.subject().name().to_owned();
@@ -73,8 +36,8 @@ pub fn judge(change: Change, settings: &Settings, objects: Objects, mode: Mode) 
     };
 
     let mut findings = admit(context.budget.portion(SCHEMA_STEPS, || rules::apply(change, update.as_ref(), &context)));
-    let inquiry = stored::Inquiry { crd: change.subject(), update: update.as_ref(), settings, mode, context: &context };
-    let from_objects = admit(inquiry.run(objects, &mut findings));
+    let check = ObjectCheck { crd: change.subject(), update: update.as_ref(), settings, mode, context: &context };
+    let from_objects = admit(check.run(objects, &mut findings));
     findings.extend(from_objects);
 
     for finding in &mut findings {
@@ -91,7 +54,17 @@ pub fn judge(change: Change, settings: &Settings, objects: Objects, mode: Mode) 
     });
 
     if let (Some(update), Mode::Review) = (&update, mode) {
-        witness::attach(update, &mut findings, &context);
+        context.budget.apart(STEPS_FOR_ALL_WITNESSES, || {
+            findings.iter_mut().for_each(|finding| attach_witness(finding, update, &context));
+        });
     }
     CrdReport { name, findings, waiver_token }
+}
+
+fn attach_witness(finding: &mut Finding, update: &Update, context: &Context) {
+    let (Some(versions), Some(path), Some(edit)) = (finding.versions(), &finding.path, finding.edit()) else { return };
+    let find = || witness::find(update, versions, path, edit, context);
+    if let Ok(Some(witness)) = context.budget.portion(STEPS_FOR_ONE_WITNESS, find) {
+        (finding.witness, finding.witness_before) = (Some(witness.object), witness.before);
+    }
 }

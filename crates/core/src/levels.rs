@@ -1,7 +1,7 @@
 //! From a rule's default level to the final one: the user's word, then the profile, then the stored objects.
 
-use crate::finding::{Finding, Level};
-use crate::rules::{ObjectEffect, Rule};
+use crate::finding::Finding;
+use crate::rule::{Level, ObjectEffect, Rule};
 use crate::settings::{Profile, Settings, Severity};
 
 pub fn is_ignored(rule: Rule, settings: &Settings) -> bool {
@@ -20,7 +20,7 @@ fn fixed(finding: &Finding, settings: &Settings) -> Option<Level> {
 }
 
 /// Whether looking at the stored objects could change this finding's level.
-pub fn hangs_on_objects(finding: &Finding, settings: &Settings) -> bool {
+pub fn depends_on_objects(finding: &Finding, settings: &Settings) -> bool {
     let can_move = match finding.rule.info().objects {
         ObjectEffect::Lifts => finding.level == Level::Deny,
         ObjectEffect::Raises => finding.edit().is_none_or(|edit| edit.can_harm()),

@@ -2,39 +2,42 @@
 //!
 //! [`judge`] is the entry point. [`Validator`] and [`predict`] tell what the API server does with one object.
 
-pub mod budget;
-pub mod cel;
-mod compare;
-pub mod context;
-mod crd;
+mod change;
+mod detail;
 mod finding;
-pub mod format;
-mod json;
 mod judge;
 mod levels;
-mod object;
-mod path;
-pub mod pattern;
-pub mod quote;
 mod render;
 mod report;
+mod rule;
 mod rules;
-mod sample;
-pub mod schema;
 mod settings;
 mod stored;
-mod update;
+mod suggest;
+mod token;
 mod waive;
-mod witness;
 
-pub use budget::Undecided;
-pub use crd::{Crd, Metadata, Names, Spec, Version};
-pub use finding::{Affected, Finding, Level, Waived};
-pub use json::ParseError;
-pub use judge::{Change, Mode, judge};
-pub use object::{Fate, Fault, FaultKind, Treatment, Validator, predict};
-pub use path::{Location, Path, Segment, Step};
+pub use change::{Change, Mode};
+pub use crd_guard_apiserver::object::{Fault, FaultKind, ValidatedObject, ValidatedObject as Treatment, Validator};
+pub use crd_guard_apiserver::{context, format, pattern};
+pub use crd_guard_diff::{ObjectImpact, ObjectImpact as Fate, edit, predict};
+pub use crd_guard_model::budget::{self, Undecided};
+pub use crd_guard_model::crd::{Crd, Metadata, Names, Spec, Version};
+pub use crd_guard_model::json::ParseError;
+pub use crd_guard_model::path::{Location, Path, Segment, Step};
+pub use crd_guard_model::{quote, schema};
+pub use detail::{Detail, ObjectsUnchecked, PreserveCause, SubresourceEdit, Unchecked};
+pub use finding::{Affected, Cause, Finding, Waived};
+pub use judge::judge;
 pub use report::{CrdReport, Report, Verdict};
-pub use rules::{Harm, ObjectEffect, Rule, RuleInfo, UnknownRule, migration_record};
+pub use rule::{Anchor, Harm, Level, ObjectEffect, Rule, RuleInfo, UnknownRule};
+pub use rules::migration_record;
 pub use settings::{Exclude, Profile, Settings, SettingsError, Severity, StoredObjects, Waiver};
 pub use stored::{ListQuery, ObjectStore, Objects};
+
+/// CEL validation rules, run as the API server runs them.
+pub mod cel {
+    pub use crd_guard_apiserver::cel::program::Programs;
+    pub use crd_guard_apiserver::cel::{Hints, Outcome, evaluate, hints, is_transition};
+    pub use crd_guard_diff::edit::FreezeRisk;
+}

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use crd_guard_model::json::{expectation, or_default};
+use crd_guard_model::quote;
 use serde::{Deserialize, Serialize};
 use wildmatch::WildMatch;
 
-use crate::json::{expectation, or_default};
-use crate::quote;
-use crate::rules::Rule;
+use crate::rule::Rule;
+use crate::suggest::nearest;
 
 /// Settings for crd-guard. Every key is optional.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -208,13 +209,4 @@ fn reason(complaint: &str) -> String {
         Some(expected) => format!("should be {expected}"),
         None => quote::brief(&complaint.replace("missing field", "needs the key"), 200),
     }
-}
-
-pub(crate) fn nearest<'k>(given: &str, known: impl Iterator<Item = &'k str>) -> &'k str {
-    let given: String = given.chars().take(64).collect::<String>().to_lowercase();
-    let likeness = |word: &str| {
-        let word = word.to_lowercase();
-        strsim::normalized_damerau_levenshtein(&given, &word) + strsim::sorensen_dice(&given, &word)
-    };
-    known.max_by(|a, b| likeness(a).total_cmp(&likeness(b))).unwrap_or_default()
 }

@@ -1,6 +1,6 @@
 //! The source line of a finding.
 
-use crd_guard_core::{Finding, Path, Rule, Segment};
+use crd_guard_core::{Anchor, Finding, Path, Segment};
 
 use crate::manifest::Manifest;
 use crate::node::Node;
@@ -55,13 +55,13 @@ impl Place {
     pub(crate) fn of(finding: &Finding, old: Option<&Manifest>, new: Option<&Manifest>) -> Self {
         let mut after = new.map(|new| subject(finding, new, finding.version.as_deref()));
         let mut before = old.map(|old| {
-            // Stored objects meet a new storage version unconverted, so its schema is compared with the old one's.
-            let has_version = finding.version.as_deref().is_none_or(|name| version(root(old), name).exact);
-            let moved = finding.path.is_some() && (finding.rule == Rule::StorageDropsFields || !has_version);
-            subject(finding, old, if moved { old.storage_version() } else { finding.version.as_deref() })
+            // A new version's schema is compared with the old storage version's.
+            let name = finding.versions().map(|pair| pair.from).or(finding.version.as_deref());
+            let is_new = finding.path.is_some() && name.is_some_and(|name| !version(root(old), name).exact);
+            subject(finding, old, if is_new { old.storage_version() } else { name })
         });
         if let (Some(old), Some(new)) = (&mut before, &mut after) {
-            narrow(finding.rule, old, new);
+            narrow(finding.rule.info().keys, old, new);
         }
         let differs = before.and_then(Found::get) != after.and_then(Found::get);
         Self {
@@ -91,61 +91,35 @@ fn schema<'a>(version: Found<'a>, path: &[Segment]) -> Found<'a> {
 /// The part of a manifest that a finding speaks of.
 fn subject<'a>(finding: &Finding, manifest: &'a Manifest, version_name: Option<&str>) -> Found<'a> {
     let root = root(manifest);
-    match (finding.rule, version_name) {
-        (Rule::MigrationPending, _) => root.key("status").key("storedVersions"),
-        (Rule::IdentityChanged, _) => root.key("spec"),
-        (Rule::ConversionChanged, _) => root.key("spec").key("conversion"),
-        (Rule::PreserveUnknownFields | Rule::PruningEnabled | Rule::PruningOff, _) => {
-            root.key("spec").key("preserveUnknownFields")
+    let path = finding.path.as_ref().map(Path::segments);
+    let at = |path: Option<&[Segment]>| match (version_name, path) {
+        (None, _) => root.key("metadata").key("name"),
+        (Some(name), None) => version(root, name),
+        (Some(name), Some(path)) => schema(version(root, name), path),
+    };
+    match (finding.rule.info().anchor, path) {
+        (Anchor::Crd(keys), _) => keys.iter().fold(root, |found, key| found.key(key)),
+        (Anchor::Key(key), _) => at(path).key(key),
+        (Anchor::RequiredEntry, Some([parent @ .., Segment::Field(field)])) => {
+            let names_field = |entry: &&Node| entry.text_at(&[]) == Some(field);
+            at(Some(parent)).step(|node| node.items_at(&["required"]).iter().find(names_field))
         }
-        (Rule::SubresourceChanged, Some(name)) => version(root, name).key("subresources"),
-        (_, Some(name)) => match finding.path.as_ref().map(Path::segments) {
-            None => version(root, name),
-            Some([parent @ .., Segment::Field(field)]) if finding.rule == Rule::RequiredAdded => {
-                let names_field = |entry: &&Node| entry.text_at(&[]) == Some(field);
-                schema(version(root, name), parent).step(|node| node.items_at(&["required"]).iter().find(names_field))
-            }
-            Some(path) if finding.rule == Rule::DefaultsWithoutPruning => {
-                schema(version(root, name), path).key("default")
-            }
-            Some(path) => schema(version(root, name), path),
-        },
-        (_, None) => root.key("metadata").key("name"),
+        (Anchor::Subject | Anchor::RequiredEntry, _) => at(path),
     }
 }
 
 /// Moves from the subject to the first of the rule's keys that was edited.
-fn narrow<'a>(rule: Rule, old: &mut Found<'a>, new: &mut Found<'a>) {
+fn narrow<'a>(keys: &[&str], old: &mut Found<'a>, new: &mut Found<'a>) {
     let (Some(before), Some(after)) = (old.get(), new.get()) else { return };
-    let Some(key) = keys_of(rule).split(' ').find(|key| before.get(key) != after.get(key)) else {
+    let Some(key) = keys.iter().copied().find(|key| before.get(key) != after.get(key)) else {
         *old = *new;
         return;
     };
     (*old, *new) = (old.key(key), new.key(key));
-    if rule == Rule::CelTightened {
+    if key == "x-kubernetes-validations" {
         let rules = |node: &'a Node| node.items_at(&[key]).iter().filter_map(|entry| entry.get("rule"));
         let only_in = |one, other| rules(one).find(|rule| rules(other).all(|known| known != *rule));
         (*old, *new) = (old.step(|_| only_in(before, after)), new.step(|_| only_in(after, before)));
-    }
-}
-
-fn keys_of(rule: Rule) -> &'static str {
-    match rule {
-        Rule::IdentityChanged => "scope group names",
-        Rule::ConversionChanged => "strategy webhook",
-        Rule::SubresourceChanged => "status scale",
-        Rule::VersionRemoved | Rule::VersionDowngraded => "served",
-        Rule::StorageVersionChanged => "storage",
-        Rule::FieldPruned => "x-kubernetes-preserve-unknown-fields additionalProperties nullable",
-        Rule::TypeChanged | Rule::FieldTyped | Rule::StorageDropsFields => "type x-kubernetes-int-or-string",
-        Rule::CelTightened => "x-kubernetes-validations",
-        Rule::DefaultChanged => "default",
-        Rule::MergeStrategyChanged => "x-kubernetes-list-type x-kubernetes-list-map-keys x-kubernetes-map-type",
-        Rule::ValidationTightened => {
-            "enum pattern format nullable minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength \
-             maxLength minItems maxItems minProperties maxProperties allOf anyOf oneOf not"
-        }
-        _ => "",
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crd_guard_core::{Finding, Level, Segment, Verdict, quote};
+use crd_guard_core::{Finding, Level, Verdict, quote};
 use crd_guard_input::{Place, Review, Reviewed};
 use serde_json::Value;
 
@@ -68,7 +68,7 @@ fn edits(findings: &[Finding]) -> Vec<Edit<'_>> {
     let mut edits: Vec<Edit<'_>> = Vec::new();
     let mut positions = HashMap::new();
     for finding in findings {
-        let position = *positions.entry(edit_of(finding)).or_insert(edits.len());
+        let position = *positions.entry(finding.cause()).or_insert(edits.len());
         match edits.get_mut(position) {
             Some(edit) => edit.repeats.push(finding),
             None => edits.push(Edit::new(finding)),
@@ -94,14 +94,6 @@ fn shorten(edits: Vec<Edit<'_>>) -> Vec<Edit<'_>> {
         shown.push(edit);
     }
     shown
-}
-
-/// Equal for the findings that one edit to a shared Go type causes in each version and place that embeds it.
-fn edit_of(finding: &Finding) -> String {
-    let Some(path) = &finding.path else { return format!("{:?}", (finding.rule, &finding.version, finding.message())) };
-    let field = path.segments().iter().rfind(|segment| matches!(segment, Segment::Field(_)));
-    let message = finding.message().replace(&finding.subject(), "");
-    format!("{:?}", (finding.rule, finding.level, field, message))
 }
 
 fn details(Edit { finding, repeats, similar }: &Edit<'_>) -> Vec<(&'static str, String)> {

@@ -1,14 +1,11 @@
 //! Sentences for changes to a schema.
 
-use std::fmt;
-
+use crd_guard_diff::edit::{AddedRule, Constraint, Edit, Example, FreezeRisk, Limit, Strategy};
+use crd_guard_model::quote;
+use crd_guard_model::schema::Types;
 use serde_json::Value;
 
-use super::{few, name};
-use crate::cel::FreezeRisk;
-use crate::compare::{AddedRule, Edit, Example, Limit, Strategy};
-use crate::quote;
-use crate::schema::Types;
+use super::words::{few, name};
 
 const LONGEST_DEFAULT: usize = 40;
 const ERASED: &str = "hidden at once and erased at the next write";
@@ -44,8 +41,8 @@ pub fn within_version(subject: &str, edit: &Edit) -> String {
         }
         Edit::Narrowed(limits) => format!("{subject} now rejects {}", few(limits.iter().map(limit), 3, limits.len())),
         Edit::RulesAdded(rules) => format!("{subject} {}", added_rules(rules)),
-        Edit::Default { before, after, readers } => {
-            let rule = if readers.is_some() { "; a CEL rule names the field, and may then fail" } else { "" };
+        Edit::Default { before, after, dependent_rules } => {
+            let rule = if dependent_rules.is_some() { "; a CEL rule names the field, and may then fail" } else { "" };
             format!("{subject} {}{rule}", default(before.as_deref(), after.as_deref()))
         }
         Edit::Merge { before, after } => {
@@ -55,19 +52,21 @@ pub fn within_version(subject: &str, edit: &Edit) -> String {
                 _ if edit.can_harm() => "duplicates are rejected and break server-side apply",
                 Strategy::Set | Strategy::Keyed(_) => "server-side apply tells its items apart differently",
             };
-            format!(
-                "{subject} changes from {} to {}, so {harm}",
-                quote::brief(&before.to_string(), 80),
-                quote::brief(&after.to_string(), 80)
-            )
+            format!("{subject} changes from {} to {}, so {harm}", strategy(before), strategy(after))
         }
-        Edit::Undecided { subject: keyword, reason } => {
+        Edit::Undecided { subject: constraint, reason } => {
+            let keyword = match constraint {
+                Constraint::Keyword(keyword) => quote::brief(keyword, 64),
+                Constraint::Bounds => "the bounds".into(),
+                Constraint::Junctors => "allOf, anyOf, oneOf or not".into(),
+                Constraint::Rule(rule) => format!("CEL rule `{}`", quote::brief(rule, 60)),
+            };
             format!("could not check {keyword} at {subject}: {}", quote::brief(&reason.to_string(), 200))
         }
     }
 }
 
-/// Objects stored as `from` meet the new storage version, which `subject` names.
+/// The new storage version, which `subject` names, takes over the objects stored as `from`.
 pub fn across_versions(subject: &str, edit: &Edit, from: &str) -> String {
     match edit {
         Edit::Dropped => format!(
@@ -105,7 +104,7 @@ pub fn divergence(subject: &str, edit: &Edit, holder: &str, writer: &str, into_s
     }
 }
 
-fn limit(Limit { keyword, value: setting, rejects }: &Limit) -> String {
+fn limit(Limit { keyword, value: setting, is_exclusive, rejects }: &Limit) -> String {
     let rejected = match rejects {
         Example::Values(values, count) => few(values.iter().map(value), 3, *count),
         Example::Characters(count) => format!("a string of {count} characters"),
@@ -113,7 +112,7 @@ fn limit(Limit { keyword, value: setting, rejects }: &Limit) -> String {
         Example::Fields(count) => format!("an object with {count} fields"),
     };
     let setting = setting.as_deref().map(|setting| format!(": {}", quote::brief(setting, 60))).unwrap_or_default();
-    format!("{rejected} ({keyword}{setting})")
+    format!("{rejected} ({keyword}{setting}{})", if *is_exclusive { ", exclusive" } else { "" })
 }
 
 fn added_rules(rules: &[AddedRule]) -> String {
@@ -174,15 +173,13 @@ fn typical(types: Types) -> Option<&'static str> {
     examples.into_iter().find(|(of, _)| types.overlaps(*of)).map(|(_, example)| example)
 }
 
-impl fmt::Display for Strategy {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        match self {
-            Self::Atomic => out.write_str("atomic"),
-            Self::Granular => out.write_str("granular"),
-            Self::Set => out.write_str("a set"),
-            Self::Keyed(keys) => {
-                write!(out, "a map keyed by {}", Vec::from_iter(keys.iter().map(|key| name(key))).join(", "))
-            }
+fn strategy(strategy: &Strategy) -> String {
+    match strategy {
+        Strategy::Atomic => "atomic".into(),
+        Strategy::Granular => "granular".into(),
+        Strategy::Set => "a set".into(),
+        Strategy::Keyed(keys) => {
+            quote::brief(&format!("a map keyed by {}", Vec::from_iter(keys.iter().map(|key| name(key))).join(", ")), 80)
         }
     }
 }

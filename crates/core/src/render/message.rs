@@ -1,6 +1,9 @@
-use super::{affected, edit, name, versions};
-use crate::finding::{Detail, Finding, PreserveCause, SubresourceEdit, Waived};
-use crate::quote;
+use crd_guard_model::quote;
+
+use super::words::{name, versions};
+use super::{affected, edit, unchecked};
+use crate::detail::{Detail, PreserveCause, SubresourceEdit};
+use crate::finding::{Finding, Waived};
 
 const LONGEST_PATH: usize = 400;
 
@@ -35,6 +38,15 @@ impl Finding {
     fn statement(&self) -> String {
         let subject = self.subject();
         match &self.detail {
+            Detail::Field { field, before, after } => {
+                let change = match (before.as_deref().map(name), after.as_deref().map(name)) {
+                    (Some(before), Some(after)) => format!("changes from {before} to {after}"),
+                    (Some(before), None) => format!("loses {before}"),
+                    (None, Some(after)) => format!("gains {after}"),
+                    (None, None) => "changes".into(),
+                };
+                format!("{subject} {field} {change}, {}", self.rule.info().consequence).trim_start().into()
+            }
             Detail::StoredVersionRemoved { .. } => format!(
                 "{subject} is removed from spec.versions but is still in status.storedVersions, so objects may still be \
                  stored in it and would become unreadable"
@@ -54,11 +66,6 @@ impl Finding {
                 };
                 format!("spec.preserveUnknownFields {when}, which the API server refuses")
             }
-            Detail::Identity { field, before, after } => format!(
-                "{field} changes from {} to {}, which the API server refuses because stored objects depend on it",
-                name(before),
-                name(after)
-            ),
             Detail::Deleted { .. } => "the CRD is deleted, which destroys every object of its kind".into(),
             Detail::Trimmed { is_storage: true } => format!(
                 "{subject} is dropped from status.storedVersions although it is the storage version, so it could be \
@@ -136,8 +143,7 @@ impl Finding {
             Detail::ManagedFields => {
                 format!("{subject} is removed while managedFields still name it, so server-side apply fails on those objects")
             }
-            Detail::Unchecked { subject: what, reason } if subject.is_empty() => format!("could not check {what}: {reason}"),
-            Detail::Unchecked { subject: what, reason } => format!("could not check {what} for {subject}: {reason}"),
+            Detail::Unchecked(what) => unchecked::sentence(&subject, what),
             Detail::MigrationPending { stored, storage } => format!(
                 "status.storedVersions is {} but the storage version is {}, so an upgrade that removes another of them \
                  will be refused",

@@ -1,9 +1,11 @@
 //! The safe way out of each finding. None advises deleting or force-replacing a CRD.
 
-use super::name;
-use crate::compare::Edit;
-use crate::finding::{Detail, Finding, PreserveCause};
-use crate::quote;
+use crd_guard_diff::edit::Edit;
+use crd_guard_model::quote;
+
+use super::words::name;
+use crate::detail::{Detail, PreserveCause};
+use crate::finding::Finding;
 use crate::report::CrdReport;
 
 const NEVER_FORCE: &str = "Do not force the update or delete the CRD: either destroys every object.";
@@ -48,7 +50,9 @@ impl CrdReport {
                 format!("{TURN_PRUNING_ON}\n{NEVER_FORCE}")
             }
             Detail::PruningOff => TURN_PRUNING_ON.into(),
-            Detail::Identity { .. } | Detail::PreserveUnknown(PreserveCause::TurnedOn) => {
+            Detail::Field { .. } | Detail::PreserveUnknown(PreserveCause::TurnedOn)
+                if !finding.rule.info().waivable =>
+            {
                 format!("{} {NEVER_FORCE}", finding.rule.info().fix)
             }
             Detail::Deleted { .. } => format!(
@@ -81,7 +85,7 @@ impl CrdReport {
                 "Check which objects have more than one field manager there, and how their manifests will now merge."
                     .into()
             }
-            Detail::Schema { edit: Edit::Default { readers: Some(_), .. }, .. } => {
+            Detail::Schema { edit: Edit::Default { dependent_rules: Some(_), .. }, .. } => {
                 "Run `crd-guard check --cluster`. If the rule fails on objects with the default, loosen it in the same \
                  change, or leave the default out."
                     .into()

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::Rule;
-use super::schemas::{Comparisons, rule_for};
-use crate::budget::Undecided;
-use crate::compare::{Difference, Edit, Scope};
-use crate::context::Context;
-use crate::crd::Version;
-use crate::finding::{Detail, Finding};
-use crate::path::Path;
-use crate::update::{Side, Update};
+use crd_guard_apiserver::context::Context;
+use crd_guard_diff::compare::Scope;
+use crd_guard_diff::edit::{Difference, Edit};
+use crd_guard_diff::update::{Side, Update};
+use crd_guard_model::budget::Undecided;
+use crd_guard_model::crd::Version;
+use crd_guard_model::path::Path;
+
+use super::comparisons::{Comparisons, rule_for};
+use crate::detail::Detail;
+use crate::finding::Finding;
+use crate::rule::Rule;
 
 /// Adds the differences between versions that are new, and that no finding in `findings` already stands for.
 pub fn find(update: &Update, context: &Context, findings: &mut Vec<Finding>) -> Result<(), Undecided> {
@@ -65,21 +68,22 @@ impl Search<'_, '_> {
         let (update, context) = (self.update, self.after.context);
         let formerly =
             |version: &Version| update.version(Side::Old, &version.name).filter(|old| old.served || old.storage);
-        let met_before = formerly(holder).is_some() && formerly(writer).is_some() && !update.old.converts_by_webhook();
+        let compared_before =
+            formerly(holder).is_some() && formerly(writer).is_some() && !update.old.converts_by_webhook();
         let is_unchanged = |version| formerly(version).is_some_and(|old| old.has_same_schema_text(version));
         context.budget.spend(holder.schema_text().map_or(0, str::len) as u64 / 128)?;
-        if holder.has_same_schema_text(writer) || (met_before && is_unchanged(holder) && is_unchanged(writer)) {
+        if holder.has_same_schema_text(writer) || (compared_before && is_unchanged(holder) && is_unchanged(writer)) {
             return Ok(Vec::new());
         }
         let differences = |comparisons: &mut Comparisons, side| {
             let (held, written) =
-                (update.root(side, &holder.name, context)?, update.root(side, &writer.name, context)?);
+                (update.schema(side, &holder.name, context)?, update.schema(side, &writer.name, context)?);
             let comparison = comparisons.of(&held, &written);
             if comparison.is_cut_short { Err(Undecided::Budget) } else { Ok(comparison.differences.clone()) }
         };
         let mut found = differences(&mut self.after, Side::New)?;
         found.retain(|difference| !matches!(difference.edit, Edit::Typed(_)));
-        if met_before && !found.is_empty() {
+        if compared_before && !found.is_empty() {
             let known = differences(&mut self.before, Side::Old)?;
             let known: BTreeSet<_> = known.iter().map(|known| (rule_for(&known.edit), &known.path)).collect();
             found.retain(|difference| !known.contains(&(rule_for(&difference.edit), &difference.path)));

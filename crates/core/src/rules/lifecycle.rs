@@ -2,10 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::Rule;
-use crate::crd::{Crd, Scale, Version, priority};
-use crate::finding::{Detail, Finding, Level, SubresourceEdit};
-use crate::update::{Side, Update};
+use crd_guard_diff::update::{Side, Update};
+use crd_guard_model::crd::{Crd, Scale, Version, priority};
+
+use crate::detail::{Detail, SubresourceEdit};
+use crate::finding::Finding;
+use crate::rule::{Level, Rule};
 
 pub fn on_update(update: &Update) -> Vec<Finding> {
     let mut findings = identity(update.old, update.new);
@@ -33,7 +35,10 @@ fn identity(old: &Crd, new: &Crd) -> Vec<Finding> {
         .into_iter()
         .filter(|(_, before, after, is_fixed)| *is_fixed && before != after && !before.is_empty() && !after.is_empty());
     let finding = |(field, before, after, _): (_, &String, &String, _)| {
-        Finding::new(Rule::IdentityChanged, Detail::Identity { field, before: before.clone(), after: after.clone() })
+        Finding::new(
+            Rule::IdentityChanged,
+            Detail::Field { field, before: Some(before.clone()), after: Some(after.clone()) },
+        )
     };
     changed.map(finding).collect()
 }

@@ -1,18 +1,18 @@
 //! The rules: what each change to a CRD means.
 
+mod comparisons;
 mod divergence;
 mod lifecycle;
 mod pruning;
 mod schemas;
-mod table;
 
 pub use lifecycle::migration_record;
-pub use table::{Harm, ObjectEffect, Rule, RuleInfo, UnknownRule};
 
-use crate::context::Context;
+use crate::change::Change;
 use crate::finding::Finding;
-use crate::judge::Change;
-use crate::update::Update;
+use crate::rule::Rule;
+use crd_guard_apiserver::context::Context;
+use crd_guard_diff::update::Update;
 
 /// Every finding, at its level in the default profile. `update` is given for [`Change::Update`].
 pub(crate) fn apply(change: Change, update: Option<&Update>, context: &Context) -> Vec<Finding> {

@@ -1,11 +1,13 @@
 //! Rules on `spec.preserveUnknownFields`, the flag that CRDs inherit from apiextensions.k8s.io/v1beta1.
 
-use super::Rule;
-use crate::crd::Crd;
-use crate::finding::{Detail, Finding, PreserveCause};
-use crate::path::{Path, Trail};
-use crate::schema::Node;
-use crate::update::Update;
+use crd_guard_diff::update::Update;
+use crd_guard_model::crd::Crd;
+use crd_guard_model::path::{Cursor, Path};
+use crd_guard_model::schema::Node;
+
+use crate::detail::{Detail, PreserveCause, Unchecked};
+use crate::finding::Finding;
+use crate::rule::Rule;
 
 pub fn refusals(old: Option<&Crd>, new: &Crd) -> Vec<Finding> {
     if !new.spec.preserve_unknown_fields {
@@ -46,38 +48,37 @@ fn defaults(crd: &Crd) -> Option<Finding> {
     for version in &crd.spec.versions {
         let may_have_one = |text: &&str| text.contains("\"default\"") || text.contains("\\u");
         match version.schema_text().filter(may_have_one).map(Node::parse) {
-            Some(Ok(root)) => found.scan(&root, &Trail::Root),
+            Some(Ok(root)) => found.scan(&root, &Cursor::Root),
             Some(Err(_)) => found.is_partly_unread = true,
             None => {}
         }
         first_version = first_version.or(found.first.as_ref().map(|_| &version.name));
     }
     let Some(version) = first_version else {
-        let reason = "part of a schema is too deep or cannot be read";
-        return found.is_partly_unread.then(|| Finding::unchecked("whether the schema has defaults", reason));
+        return found.is_partly_unread.then(|| Finding::unchecked(Unchecked::Defaults));
     };
     let finding = Finding::new(Rule::DefaultsWithoutPruning, Detail::Defaults { count: found.count });
     Some(Finding { path: found.first, ..finding.in_version(version) })
 }
 
 impl Defaults {
-    fn scan(&mut self, node: &Node, trail: &Trail) {
+    fn scan(&mut self, node: &Node, cursor: &Cursor) {
         if node.has_default() {
             self.count += 1;
-            self.first.get_or_insert_with(|| trail.path());
+            self.first.get_or_insert_with(|| cursor.path());
         }
         let hides_default = |text: &str| text.contains("\"default\"");
         self.is_partly_unread |=
             node.keywords().opaque.iter().any(|(name, value)| name == Node::TOO_DEEP && hides_default(value.text()));
         for (name, child) in &node.properties {
-            self.scan(child, &Trail::Field(trail, name));
+            self.scan(child, &Cursor::Field(cursor, name));
         }
         if let Some(items) = &node.items {
-            self.scan(items, &Trail::Item(trail, 0));
+            self.scan(items, &Cursor::Item(cursor, 0));
         }
         if let Some(values) = node.values() {
-            self.scan(values, &Trail::Values(trail));
+            self.scan(values, &Cursor::Values(cursor));
         }
-        node.branches().for_each(|member| self.scan(member, trail));
+        node.branches().for_each(|member| self.scan(member, cursor));
     }
 }

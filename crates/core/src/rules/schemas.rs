@@ -1,98 +1,72 @@
 //! Decides which schemas to compare, and which rule each difference falls under.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
-use super::{Rule, divergence};
-use crate::budget::Undecided;
-use crate::compare::{Comparison, Difference, Edit, Scope, compare};
-use crate::context::Context;
-use crate::finding::{Detail, Finding, Level};
-use crate::path::Path;
-use crate::update::{Root, Side, Update};
+use crd_guard_apiserver::context::Context;
+use crd_guard_diff::compare::Scope;
+use crd_guard_diff::edit::{Difference, Edit};
+use crd_guard_diff::update::{Side, Update, VersionPair};
+use crd_guard_model::budget::Undecided;
+use crd_guard_model::path::Path;
 
-/// Objects held in the old CRD's version `from` meet the new CRD's version `to`.
-#[derive(Clone, Copy)]
-struct Meeting<'a> {
-    from: &'a str,
-    to: &'a str,
-}
-
-/// Remembers comparisons, as versions often share their schemas.
-pub struct Comparisons<'c> {
-    pub context: &'c Context,
-    scope: Scope,
-    known: BTreeMap<(usize, usize), Comparison>,
-}
-
-impl<'c> Comparisons<'c> {
-    pub fn new(scope: Scope, context: &'c Context) -> Self {
-        Self { context, scope, known: BTreeMap::new() }
-    }
-
-    pub fn of(&mut self, old: &Root, new: &Root) -> &Comparison {
-        let key = (old.identity(), new.identity());
-        let is_known = self.known.contains_key(&key);
-        let comparison =
-            self.known.entry(key).or_insert_with(|| compare(old.place(), new.place(), self.scope, self.context));
-        if is_known && self.context.budget.spend(comparison.reporting_steps).is_err() {
-            *comparison = Comparison { is_cut_short: true, ..Comparison::default() };
-        }
-        comparison
-    }
-}
+use super::comparisons::{Comparisons, rule_for};
+use super::divergence;
+use crate::detail::{Detail, Unchecked};
+use crate::finding::Finding;
+use crate::rule::{Level, Rule};
 
 pub fn on_update(update: &Update, context: &Context) -> Vec<Finding> {
-    let mut meetings = meetings(update);
+    let mut pairs = version_pairs(update);
     let mut findings = Vec::new();
     let mut stopped_in = None;
     // All that can lose data is found before any step goes to patterns and CEL.
     for scope in [Scope::Shape, Scope::Constraints] {
         let mut comparisons = Comparisons::new(scope, context);
-        meetings.retain(|meeting| {
-            match meet(update, *meeting, &mut comparisons, &mut findings) {
+        pairs.retain(|pair| {
+            match compare_pair(update, *pair, &mut comparisons, &mut findings) {
                 Ok(()) => return true,
-                Err(Undecided::Budget) => stopped_in = stopped_in.or(Some(meeting.to)),
-                Err(reason) => findings.push(Finding::unchecked("the schema", reason).in_version(meeting.to)),
+                Err(Undecided::Budget) => stopped_in = stopped_in.or(Some(pair.to)),
+                Err(reason) => findings.push(Finding::unchecked(Unchecked::Schema(reason)).in_version(pair.to)),
             }
             false
         });
     }
     if let Some(version) = stopped_in {
-        findings.push(Finding::unchecked("the rest of the schemas", Undecided::Budget).in_version(version));
+        findings.push(Finding::unchecked(Unchecked::RemainingSchemas).in_version(version));
     } else if let Err(Undecided::Budget) = divergence::find(update, context, &mut findings) {
-        findings.push(Finding::unchecked("whether the served versions diverge", Undecided::Budget));
+        findings.push(Finding::unchecked(Unchecked::Divergence));
     }
     findings
 }
 
-fn meetings<'a>(update: &Update<'a>) -> Vec<Meeting<'a>> {
-    let mut meetings = Vec::new();
+fn version_pairs<'a>(update: &Update<'a>) -> Vec<VersionPair<'a>> {
+    let mut pairs = Vec::new();
     for old in &update.old.spec.versions {
         let name = old.name.as_str();
         let Some(new) = update.version(Side::New, name) else { continue };
         let is_in_use = (old.served && new.served) || update.stored.contains(name);
         if is_in_use && !old.has_same_schema_text(new) {
-            meetings.push(Meeting { from: name, to: name });
+            pairs.push(VersionPair { from: name, to: name });
         }
     }
     // If the budget runs out, it should not be on the version that holds the data.
-    meetings.sort_by_key(|meeting| !update.stored.contains(meeting.from));
+    pairs.sort_by_key(|pair| !update.stored.contains(pair.from));
     let unconverted = update.storage_switch().filter(|_| !update.new.converts_by_webhook());
-    meetings.extend(unconverted.map(|(from, to)| Meeting { from, to }));
-    meetings
+    pairs.extend(unconverted.map(|(from, to)| VersionPair { from, to }));
+    pairs
 }
 
-fn meet(
+fn compare_pair(
     update: &Update,
-    meeting: Meeting,
+    pair: VersionPair,
     comparisons: &mut Comparisons,
     findings: &mut Vec<Finding>,
 ) -> Result<(), Undecided> {
-    let Meeting { from, to } = meeting;
+    let VersionPair { from, to } = pair;
     let context = comparisons.context;
-    let (old, new) = (update.root(Side::Old, from, context)?, update.root(Side::New, to, context)?);
+    let (old, new) = (update.schema(Side::Old, from, context)?, update.schema(Side::New, to, context)?);
     let only_stored = match Vec::from_iter(update.stored.iter().take(2)).as_slice() {
-        [only] if **only != from && !update.old.converts_by_webhook() => update.root(Side::Old, only, context).ok(),
+        [only] if **only != from && !update.old.converts_by_webhook() => update.schema(Side::Old, only, context).ok(),
         _ => None,
     };
     // Unconverted, a field that the storage version lacks never reached etcd.
@@ -110,8 +84,7 @@ fn meet(
             && !already_said.contains(&(rule, path))
             && (rule != Rule::FieldPruned || !was_never_stored(path))
     };
-    let news: Vec<Finding> =
-        comparison.differences.iter().filter(is_news).map(|found| finding(found, meeting)).collect();
+    let news: Vec<Finding> = comparison.differences.iter().filter(is_news).map(|found| finding(found, pair)).collect();
     findings.extend(news);
     if comparison.is_cut_short { Err(Undecided::Budget) } else { Ok(()) }
 }
@@ -125,21 +98,7 @@ fn only_validates(edit: &Edit) -> bool {
     }
 }
 
-pub fn rule_for(edit: &Edit) -> Rule {
-    match edit {
-        Edit::Dropped | Edit::Closed => Rule::FieldPruned,
-        Edit::Retyped { .. } => Rule::TypeChanged,
-        Edit::Typed(_) => Rule::FieldTyped,
-        Edit::Required => Rule::RequiredAdded,
-        Edit::Narrowed(_) => Rule::ValidationTightened,
-        Edit::RulesAdded(_) => Rule::CelTightened,
-        Edit::Default { .. } => Rule::DefaultChanged,
-        Edit::Merge { .. } => Rule::MergeStrategyChanged,
-        Edit::Undecided { .. } => Rule::Unchecked,
-    }
-}
-
-fn finding(Difference { path, edit }: &Difference, Meeting { from, to }: Meeting) -> Finding {
+fn finding(Difference { path, edit }: &Difference, VersionPair { from, to }: VersionPair) -> Finding {
     let rule = match rule_for(edit) {
         Rule::FieldPruned | Rule::TypeChanged if from != to => Rule::StorageDropsFields,
         rule => rule,

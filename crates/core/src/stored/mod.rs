@@ -1,34 +1,13 @@
 //! Judges a change against the objects that are really stored, one object at a time.
 
-mod excerpt;
-mod inquiry;
-mod probe;
-mod survey;
-mod tally;
-mod view;
+mod check;
+mod counts;
+mod field_filter;
+mod hidden;
+mod question;
+mod scan;
+mod schema_check;
+mod store;
 
-use std::ops::ControlFlow;
-
-pub(crate) use inquiry::Inquiry;
-
-pub enum Objects<'a> {
-    Unknown,
-    /// The complete list for the CRD, as JSON texts.
-    Given(&'a [&'a str]),
-    /// Asked only if a finding needs it.
-    Store(&'a mut dyn ObjectStore),
-}
-
-pub trait ObjectStore {
-    /// Passes each object's JSON to `visit`, until that breaks. The error is shown to the user, so it should say
-    /// what to change, and must hold no stored value.
-    fn list(&mut self, query: &ListQuery, visit: &mut dyn FnMut(&str) -> ControlFlow<()>) -> Result<(), String>;
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct ListQuery<'a> {
-    pub group: &'a str,
-    pub version: &'a str,
-    pub kind: &'a str,
-    pub plural: &'a str,
-}
+pub(crate) use check::ObjectCheck;
+pub use store::{ListQuery, ObjectStore, Objects};

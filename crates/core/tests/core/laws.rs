@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crd_guard_core::{Crd, Rule, Treatment, Validator, predict};
+use crd_guard_core::{Crd, Rule, ValidatedObject, Validator, predict};
 use proptest::prelude::{TestCaseError, any, prop_assert, prop_assert_eq};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
@@ -47,18 +47,22 @@ impl Case {
     fn stored(&mut self, tries: usize) -> Vec<Value> {
         let objects: Vec<_> =
             (0..tries).map(|index| widget(&format!("w{index:02}"), self.dice.value(&self.old, 30))).collect();
-        treat(&self.crds().0, &objects).into_iter().filter(Treatment::is_valid).map(|treated| treated.object).collect()
+        treat(&self.crds().0, &objects)
+            .into_iter()
+            .filter(ValidatedObject::is_valid)
+            .map(|treated| treated.object)
+            .collect()
     }
 }
 
-fn treat(crd: &Value, objects: &[Value]) -> Vec<Treatment> {
+fn treat(crd: &Value, objects: &[Value]) -> Vec<ValidatedObject> {
     let json = crd.to_string();
     let crd = Crd::parse(&json).unwrap();
     let validator = Validator::new(&crd);
     objects.iter().map(|object| validator.treat("v1", object).unwrap()).collect()
 }
 
-fn is_kept(treated: &Treatment) -> bool {
+fn is_kept(treated: &ValidatedObject) -> bool {
     treated.is_valid() && treated.pruned.is_empty()
 }
 
@@ -100,9 +104,9 @@ fn witnesses_replay() {
     });
 }
 
-/// Findings read only excerpts of objects. `predict` reads them whole.
+/// Findings read only parts of objects. `predict` reads them whole.
 #[test]
-fn the_affected_objects_are_those_whose_fate_changes() {
+fn the_affected_objects_are_those_that_are_not_kept() {
     holds(500, |case| {
         let ((old, new), stored) = (case.crds(), case.stored(16));
         let report = run(&old, &new, json!({}), Some(&stored));
@@ -114,9 +118,9 @@ fn the_affected_objects_are_those_whose_fate_changes() {
         let named: Vec<_> = named.collect();
         let (old, new) = (old.to_string(), new.to_string());
         for object in &stored {
-            let fate = predict(&Crd::parse(&old).unwrap(), &Crd::parse(&new).unwrap(), object).unwrap();
+            let impact = predict(&Crd::parse(&old).unwrap(), &Crd::parse(&new).unwrap(), object).unwrap();
             let is_named = named.contains(&&format!("shop/{}", object["metadata"]["name"].as_str().unwrap()));
-            prop_assert_eq!(is_named, !fate.kept(), "{} {:?} {:?}", object, fate, lines(&report));
+            prop_assert_eq!(is_named, !impact.kept(), "{} {:?} {:?}", object, impact, lines(&report));
         }
         Ok(named.len())
     });

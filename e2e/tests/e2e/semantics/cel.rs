@@ -8,9 +8,11 @@ use crate::widgets::Widgets;
 /// The core's unit tests hold its interpreter to the same files.
 #[test]
 fn the_server_gives_the_recorded_cel_outcomes() -> Result<()> {
-    let mut schema: Value = serde_json::from_str(include_str!("../../../../crates/core/src/cel/testdata/schema.json"))?;
-    let object: Value = serde_json::from_str(include_str!("../../../../crates/core/src/cel/testdata/object.json"))?;
-    let lines = include_str!("../../../../crates/core/src/cel/testdata/rules.txt").lines();
+    let mut schema: Value =
+        serde_json::from_str(include_str!("../../../../crates/apiserver/src/cel/testdata/schema.json"))?;
+    let object: Value =
+        serde_json::from_str(include_str!("../../../../crates/apiserver/src/cel/testdata/object.json"))?;
+    let lines = include_str!("../../../../crates/apiserver/src/cel/testdata/rules.txt").lines();
     let cases: Vec<_> = lines.filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once(' ')).collect();
 
     let rule = |(index, (_, rule)): (usize, &(&str, &str))| json!({"rule": rule, "message": format!("<{index}>")});

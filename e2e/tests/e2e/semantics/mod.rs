@@ -1,10 +1,10 @@
 //! The core's copy of the API server's behaviour, checked against the original.
 
 mod cel;
-mod fates;
 mod formats;
 mod patterns;
 mod released_rules;
+mod stored_objects;
 
 use crd_guard_e2e::Response;
 use serde_json::{Value, json};

@@ -1,0 +1,135 @@
+//! The facts of a finding, beyond its rule, version and path.
+
+use crd_guard_diff::edit::Edit;
+use crd_guard_model::budget::Undecided;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Detail {
+    /// A field of the CRD, or of the finding's version, gains, loses or changes a value. Any rule can use this: the
+    /// message ends with the `consequence` of its row.
+    Field {
+        field: &'static str,
+        before: Option<String>,
+        after: Option<String>,
+    },
+    /// `is_ready`: the successor is the storage version already.
+    StoredVersionRemoved {
+        successor: String,
+        is_ready: bool,
+        is_downgrade: bool,
+    },
+    Defaults {
+        count: usize,
+    },
+    PreserveUnknown(PreserveCause),
+    Deleted {
+        uid: String,
+    },
+    Trimmed {
+        is_storage: bool,
+    },
+    Downgraded {
+        highest: String,
+    },
+    /// `may_be_stored`: the old CRD is a manifest, which does not tell what a cluster once stored.
+    VersionRemoved {
+        is_removed: bool,
+        was_served: bool,
+        may_be_stored: bool,
+    },
+    StorageChanged {
+        from: String,
+        stored: Vec<String>,
+        ends_rollback: bool,
+    },
+    /// `serves_another`: clients can still use a version other than the storage version.
+    WebhookDropped {
+        stored: Vec<String>,
+        serves_another: bool,
+    },
+    CaBundleDropped,
+    Subresource(SubresourceEdit),
+    PruningEnabled,
+    /// `stored_as`: the old storage version, when the finding's version takes over its objects unconverted.
+    Schema {
+        edit: Edit,
+        stored_as: Option<String>,
+    },
+    /// The finding's version cannot hold what version `holder` keeps.
+    Diverges {
+        holder: String,
+        into_storage: bool,
+        edit: Edit,
+    },
+    ManagedFields,
+    Unchecked(Unchecked),
+    MigrationPending {
+        stored: Vec<String>,
+        storage: String,
+    },
+    PruningOff,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum PreserveCause {
+    Created,
+    TurnedOn,
+    Webhook,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum SubresourceEdit {
+    StatusAdded,
+    StatusRemoved,
+    ScaleRemoved,
+    ScaleRepointed,
+}
+
+/// What could not be checked, and why.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Unchecked {
+    /// Whether there are defaults, in a schema that is partly unread.
+    Defaults,
+    Schema(Undecided),
+    /// The budget ended here.
+    RemainingSchemas,
+    /// The budget ended before versions were compared with each other.
+    Divergence,
+    Objects(ObjectsUnchecked),
+    SomeObjects {
+        count: usize,
+        total: usize,
+        reason: ObjectsUnchecked,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum ObjectsUnchecked {
+    Undecided(Undecided),
+    /// The words of the [`ObjectStore`](crate::ObjectStore).
+    ListFailed(String),
+    NotServed {
+        version: String,
+    },
+    /// The policy does not list through a conversion webhook.
+    ListNeedsWebhook,
+    /// The work stopped part way. Only the policy knows how many objects there were.
+    Stopped {
+        checked: usize,
+        of: Option<usize>,
+        reason: Undecided,
+    },
+    /// A webhook converts them to the new storage version.
+    NewStorageByWebhook,
+    /// They are in another version, and a webhook converts them.
+    Unconverted,
+    /// They were exported through a version that lacks part of what version `holder` keeps.
+    Hidden {
+        holder: String,
+    },
+    NotEvaluated,
+    NoManagedFields,
+}

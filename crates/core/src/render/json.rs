@@ -1,0 +1,61 @@
+//! The JSON report. It is a public contract, and only ever gains keys.
+
+use crd_guard_model::path::Path;
+use serde::{Serialize, Serializer};
+use serde_json::Value;
+
+use crate::finding::{Affected, Waived};
+use crate::report::{CrdReport, Report, Verdict};
+use crate::rule::{Level, Rule};
+
+impl Serialize for Report {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Json<'r> {
+            verdict: Verdict,
+            crds: &'r [CrdReport],
+        }
+        Json { verdict: self.verdict(), crds: &self.crds }.serialize(out)
+    }
+}
+
+impl Serialize for CrdReport {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        #[derive(Serialize)]
+        struct Json<'r> {
+            name: &'r str,
+            verdict: Verdict,
+            findings: Vec<FindingJson<'r>>,
+        }
+        let findings = self.findings.iter().map(|finding| FindingJson {
+            rule: finding.rule,
+            level: finding.level,
+            version: finding.version.as_deref(),
+            path: finding.path.as_ref(),
+            message: finding.message(),
+            remedy: self.remedy(finding),
+            witness: finding.witness.as_ref(),
+            witness_before: finding.witness_before.as_ref(),
+            affected: finding.affected.as_ref(),
+            waived: finding.waived.as_ref(),
+        });
+        Json { name: &self.name, verdict: self.verdict(), findings: findings.collect() }.serialize(out)
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct FindingJson<'r> {
+    rule: Rule,
+    level: Level,
+    version: Option<&'r str>,
+    path: Option<&'r Path>,
+    message: String,
+    remedy: String,
+    witness: Option<&'r Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    witness_before: Option<&'r Value>,
+    affected: Option<&'r Affected>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    waived: Option<&'r Waived>,
+}

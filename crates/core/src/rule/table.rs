@@ -1,0 +1,231 @@
+//! The one rule table. Settings, levels, `explain`, SARIF and the manual all derive from it.
+
+use super::info::{Anchor, Harm, Level, ObjectEffect, RuleInfo};
+
+/// A row gives the name, id, level, harm, the effect of stored objects and whether `strict` denies. In brackets it may
+/// set `anchor`, `keys` and `consequence`. Its three texts say when the rule fires, why it matters, and what to do.
+macro_rules! rules {
+    ($($name:ident $id:literal $level:ident $harm:ident $objects:ident strict: $strict:literal
+       $([$($column:ident: $value:expr),*])? $summary:literal $why:literal $fix:literal)*) => {
+        /// Ordered as findings are reported: the gravest first.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub enum Rule { $($name),* }
+
+        impl Rule {
+            pub const ALL: &[Self] = &[$(Self::$name),*];
+
+            pub fn info(self) -> &'static RuleInfo {
+                match self {
+                    $(Self::$name => &const { RuleInfo {
+                        $($($column: $value,)*)?
+                        ..RuleInfo {
+                            id: $id,
+                            level: Level::$level,
+                            harm: Harm::$harm,
+                            objects: ObjectEffect::$objects,
+                            strict_denies: $strict,
+                            waivable: !matches!(Harm::$harm, Harm::Refused),
+                            summary: $summary,
+                            why: $why,
+                            fix: $fix,
+                            consequence: "",
+                            anchor: Anchor::Subject,
+                            keys: &[],
+                        }
+                    } }),*
+                }
+            }
+        }
+    };
+}
+
+const PRESERVE_FLAG: Anchor = Anchor::Crd(&["spec", "preserveUnknownFields"]);
+const TYPE_KEYS: &[&str] = &["type", "x-kubernetes-int-or-string"];
+#[rustfmt::skip]
+const LIMIT_KEYS: &[&str] = &[
+    "enum", "pattern", "format", "nullable", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf",
+    "minLength", "maxLength", "minItems", "maxItems", "minProperties", "maxProperties", "allOf", "anyOf", "oneOf", "not",
+];
+
+rules! {
+    StoredVersionRemoved "stored-version-removed" Deny Refused None strict: true
+    "A version in `status.storedVersions` leaves `spec.versions`."
+    "Objects may still be stored in that version. The API server refuses the update with code 422, which \
+     `kubectl apply --force` answers by destroying the CRD and every object."
+    "Keep the version listed, make another one the storage version, run `crd-guard migrate NAME --apply`, and \
+     remove it then."
+
+    DefaultsWithoutPruning "defaults-without-pruning" Deny Refused None strict: true
+    [anchor: Anchor::Key("default")]
+    "A schema has a `default` while `spec.preserveUnknownFields` is true."
+    "The API server refuses the combination. A CRD first created through apiextensions.k8s.io/v1beta1 has the flag \
+     without saying so, and keeps it when a manifest that omits it is applied."
+    "Set `spec.preserveUnknownFields: false` explicitly, once `crd-guard check --cluster` shows that pruning takes \
+     nothing you need."
+
+    PreserveUnknownFields "preserve-unknown-fields" Deny Refused None strict: true
+    [anchor: PRESERVE_FLAG]
+    "`spec.preserveUnknownFields` is true on a new CRD, is turned back on, or meets webhook conversion."
+    "The API server refuses each of these."
+    "Set the flag to false, and put `x-kubernetes-preserve-unknown-fields: true` on the parts of the schema that \
+     hold free-form data."
+
+    IdentityChanged "identity-changed" Deny Refused None strict: true
+    [anchor: Anchor::Crd(&["spec"]), keys: &["scope", "group", "names"],
+     consequence: "which the API server refuses because stored objects depend on it"]
+    "The scope, group, kind or plural changes."
+    "They decide where and how objects are stored, so the API server treats them as immutable."
+    "Keep the old value. For another identity, create a second CRD under a new name and copy the objects to it."
+
+    CrdDeleted "crd-deleted" Deny DataLost Lifts strict: true
+    "An established CRD is deleted, or is missing from the new bundle."
+    "Every object of its kind goes with it. Forced applies, `helm uninstall` and GitOps pruning all do this, often \
+     unasked."
+    "Keep the CRD. In a chart, annotate it with `helm.sh/resource-policy: keep`; for Argo CD, with \
+     `argocd.argoproj.io/sync-options: Prune=false,Delete=false`."
+
+    StoredVersionsTrimmed "stored-versions-trimmed" Warn ObjectsBroken None strict: false
+    "A status write drops a version from `storedVersions` with no sign of a migration. It is denied if that is the \
+     storage version."
+    "The API server does not check the list against etcd. If an object is still stored in that version and the \
+     version is later removed, that object cannot be read and no list of its kind succeeds."
+    "Rewrite every object before the version is removed. `crd-guard migrate NAME --apply` does it."
+
+    VersionDowngraded "version-downgraded" Deny ClientsBroken None strict: true
+    [keys: &["served"]]
+    "The highest served version goes, and only lower ones are still served."
+    "This is usually an older copy of the CRD, bundled with another chart, overwriting the current one. Controllers \
+     that use the higher version stop working."
+    "Give the CRD one owner and switch off bundled copies. For a deliberate rollback, move clients to the lower \
+     version first."
+
+    VersionRemoved "version-removed" Warn ClientsBroken None strict: true
+    [keys: &["served"]]
+    "Any other version is removed, or stops being served."
+    "Clients, manifests and Helm release records that name it fail. No data is lost."
+    "Move them to a served version first. Set `served: false` for one release, and remove the version in a later one."
+
+    StorageVersionChanged "storage-version-changed" Warn UpgradeBlocked None strict: false
+    [keys: &["storage"]]
+    "Another version becomes the storage version."
+    "Existing objects are not rewritten, so `storedVersions` grows and neither version can be removed. If the \
+     previous release lacks the new version, it can no longer be applied."
+    "Serve a version for one release before storing it. Afterwards run `crd-guard migrate NAME --apply`."
+
+    ConversionChanged "conversion-changed" Warn DataLost None strict: true
+    [anchor: Anchor::Crd(&["spec", "conversion"]), keys: &["strategy", "webhook"]]
+    "Webhook conversion, or its CA bundle, is dropped. It is denied if conversion goes while several versions are \
+     stored."
+    "Without the webhook, objects are read through other versions unconverted, and the next write erases what does \
+     not fit. Without the CA bundle, every request that needs conversion fails."
+    "Keep the conversion block until one version is stored and served. Leave `caBundle` to its injector, and update \
+     the CRD with an apply rather than a replace."
+
+    SubresourceChanged "subresource-changed" Warn ClientsBroken None strict: true
+    [anchor: Anchor::Key("subresources"), keys: &["status", "scale"]]
+    "The status subresource is added or removed, or scale is removed or repointed."
+    "With the status subresource, status in ordinary writes is ignored silently; without it, `/status` is not found. \
+     Autoscalers depend on scale."
+    "Ship the change together with the controller that expects it."
+
+    PruningEnabled "pruning-enabled" Warn DataLost Raises strict: true
+    [anchor: PRESERVE_FLAG]
+    "`spec.preserveUnknownFields` goes from true to false."
+    "Every field that the schema does not declare is hidden at once, and erased by the object's next write. The flag \
+     cannot be turned back on. `kubectl replace` with a manifest that omits it does this silently."
+    "Run `crd-guard check --cluster` to see what objects would lose. Declare those fields, or mark their parent with \
+     `x-kubernetes-preserve-unknown-fields: true`."
+
+    FieldPruned "field-pruned" Deny DataLost Lifts strict: true
+    [keys: &["x-kubernetes-preserve-unknown-fields", "additionalProperties", "nullable"]]
+    "Data that the old schema kept is now pruned. Under `.status` it is only a warning."
+    "The API server accepts the change, hides the data at once, and erases it at the object's next write of any kind."
+    "Keep the field in the schema, marked as deprecated, until no object holds it."
+
+    TypeChanged "type-changed" Deny ObjectsBroken Lifts strict: true
+    [keys: TYPE_KEYS]
+    "A field no longer accepts a type that it did. Integer to number or to int-or-string is fine."
+    "Stored values keep their old type, so typed clients fail to decode the list and server-side apply fails for \
+     every manager. The contents of an object or a list are pruned."
+    "Keep the type, and add a new field or a new version with conversion for the new one."
+
+    FieldTyped "field-typed" Warn ObjectsBroken Raises strict: true
+    [keys: TYPE_KEYS]
+    "A field that was kept untyped gets a type."
+    "A stored value of another type breaks server-side apply and typed clients, and undeclared fields inside it are \
+     pruned."
+    "Run `crd-guard check --cluster`, and correct the objects that it names before the upgrade."
+
+    StorageDropsFields "storage-drops-fields" Deny DataLost Lifts strict: true
+    [keys: TYPE_KEYS]
+    "With conversion None, the new storage version would prune or retype what stored objects hold."
+    "Nothing converts the objects. Each one meets the new version's schema at its next write, through any version."
+    "Give the new storage version the same fields and types, or add a conversion webhook before switching."
+
+    VersionsDiverge "versions-diverge" Warn DataLost None strict: true
+    "With conversion None, a write through one served version newly loses, or fails on, another's fields."
+    "A write keeps only the fields that both its own version and the storage version declare. Even adding a label \
+     erases the rest."
+    "Make the same change in every served version, or add a conversion webhook."
+
+    RequiredAdded "required-added" Warn WritesRejected Raises strict: true
+    [anchor: Anchor::RequiredEntry]
+    "A field without a default becomes required in an object that could already exist."
+    "An object that lacks it cannot be restored, and no field beside it can be changed. Before Kubernetes 1.30 it \
+     cannot be updated at all."
+    "Give the field a default, or keep it optional until every object has it."
+
+    ValidationTightened "validation-tightened" Warn WritesRejected None strict: true
+    [keys: LIMIT_KEYS]
+    "An enum, a bound, a pattern, a format, `nullable`, or `allOf`, `anyOf`, `oneOf` or `not` rejects a value that \
+     was valid."
+    "From Kubernetes 1.30 an unchanged value is spared, but creating or restoring such an object fails."
+    "Correct the objects and manifests that hold such a value first, or keep accepting it."
+
+    CelTightened "cel-tightened" Warn WritesRejected Raises strict: true
+    [keys: &["x-kubernetes-validations"]]
+    "A CEL rule is added or changed, and may reject what was valid. Stored objects raise it only if it freezes one."
+    "A rule that fails at the root, raises an error, or is a transition rule that fails on an unchanged value, \
+     rejects every update. Such an object cannot even lose its finalizers."
+    "Guard optional fields with `has()`, put the rule on the narrowest field, and use `optionalOldSelf` to spare \
+     existing values."
+
+    DefaultChanged "default-changed" Warn ClientsBroken Raises strict: true
+    [keys: &["default"]]
+    "A default is added to, changed on or removed from an existing field. Stored objects raise it only if an \
+     unchanged CEL rule freezes one that gets the default."
+    "A new default shows at once in every object that lacks the field, and controllers act on it. A changed one \
+     gives the same manifest another meaning."
+    "Set the field explicitly in the objects and manifests that rely on the old behaviour."
+
+    MergeStrategyChanged "merge-strategy-changed" Warn ObjectsBroken Raises strict: true
+    [keys: &["x-kubernetes-list-type", "x-kubernetes-list-map-keys", "x-kubernetes-map-type"]]
+    "The effective list type, map keys or map type changes. Stored objects raise it if one holds duplicates."
+    "Duplicates in a set or a map list break server-side apply. When a field becomes atomic, its managers conflict, \
+     and the one that forces drops the others' entries."
+    "Remove duplicates first, and check which fields have more than one manager."
+
+    ManagedFieldsStale "managed-fields-stale" Deny ObjectsBroken Needed strict: true
+    "A removed version is named in an object's `managedFields`. Kubewarden hides those, so only the command line \
+     sees this."
+    "Server-side apply then fails on that object for every manager, even after a correct storage migration."
+    "Run `crd-guard migrate NAME --apply` before removing the version. It moves those entries."
+
+    Unchecked "unchecked" Warn Unknown None strict: true
+    "Something could not be checked: a keyword that no rule understands, a spent budget, or a failed list."
+    "Not knowing is never reported as safe."
+    "Review that part by hand, or remove the cause that the finding names."
+
+    MigrationPending "migration-pending" Warn UpgradeBlocked None strict: false
+    [anchor: Anchor::Crd(&["status", "storedVersions"])]
+    "Audit only: `storedVersions` holds more than the storage version."
+    "The release that removes one of those versions will be refused."
+    "Run `crd-guard migrate NAME --apply`."
+
+    PruningOff "pruning-off" Warn UpgradeBlocked None strict: false
+    [anchor: PRESERVE_FLAG]
+    "Audit only: `spec.preserveUnknownFields` is still true."
+    "The release that adds a default or a conversion webhook will be refused."
+    "Set `spec.preserveUnknownFields: false` explicitly, once `crd-guard check --cluster` shows that pruning takes \
+     nothing you need."
+}

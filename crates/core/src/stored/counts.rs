@@ -1,0 +1,90 @@
+use std::collections::BTreeSet;
+
+use crate::detail::{ObjectsUnchecked, Unchecked};
+use crate::finding::{Affected, Finding};
+
+const NAMES_KEPT: usize = 20;
+
+/// What one finding means for one object. Later is worse.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outcome {
+    /// The object shows no `managedFields`.
+    Unmanaged,
+    /// The object is in another version, and only a webhook could convert it.
+    Unconverted,
+    /// The object was read through a version that does not show the part in question.
+    Hidden,
+    Undecided,
+    Affected,
+    Harmed,
+}
+
+#[derive(Default)]
+pub struct Counts {
+    affected: Affected,
+    /// The smallest names, so that the order of the list does not show in a message.
+    names: BTreeSet<String>,
+    unmanaged: usize,
+    unconverted: usize,
+    hidden: usize,
+    undecided: usize,
+}
+
+impl Counts {
+    pub fn add(&mut self, namespace: &str, name: &str, outcome: Outcome) {
+        match outcome {
+            Outcome::Unmanaged => self.unmanaged += 1,
+            Outcome::Unconverted => self.unconverted += 1,
+            Outcome::Hidden => self.hidden += 1,
+            Outcome::Undecided => self.undecided += 1,
+            Outcome::Affected | Outcome::Harmed => {
+                self.affected.count += 1;
+                self.affected.harmed += usize::from(outcome == Outcome::Harmed);
+                let name = if name.is_empty() { "(unnamed)" } else { name };
+                self.names.insert(if namespace.is_empty() { name.into() } else { [namespace, name].join("/") });
+                if self.names.len() > NAMES_KEPT {
+                    self.names.pop_last();
+                }
+            }
+        }
+    }
+
+    pub fn out_of(mut self, total: usize, saw_all: bool) -> Self {
+        self.affected.total = total;
+        self.affected.is_complete = saw_all && self.unconverted + self.hidden + self.undecided == 0;
+        self
+    }
+
+    /// Says so if some objects could not be judged for `finding`.
+    pub fn unchecked(&self, finding: &Finding) -> Option<Finding> {
+        let (count, reason) = if self.unconverted > 0 {
+            (self.unconverted, ObjectsUnchecked::Unconverted)
+        } else if self.hidden > 0 {
+            (
+                self.hidden,
+                ObjectsUnchecked::Hidden {
+                    holder: finding.versions().map(|pair| pair.from).unwrap_or_default().into(),
+                },
+            )
+        } else if self.undecided > 0 {
+            (self.undecided, ObjectsUnchecked::NotEvaluated)
+        } else if self.unmanaged > 0 && self.unmanaged == self.affected.total {
+            (self.unmanaged, ObjectsUnchecked::NoManagedFields)
+        } else {
+            return None;
+        };
+        let gap = Finding::unchecked(Unchecked::SomeObjects { count, total: self.affected.total, reason });
+        Some(Finding {
+            version: finding.version.clone(),
+            path: finding.path.clone().filter(|_| self.unconverted == 0),
+            ..gap
+        })
+    }
+
+    /// None unless the count says something: that some are affected, or that none is.
+    pub fn into_affected(self, kind: &str, is_cached: bool) -> Option<Affected> {
+        let names = self.names.into_iter().collect();
+        let affected = Affected { names, is_cached, kind: kind.into(), ..self.affected };
+        (affected.count > 0 || affected.is_complete).then_some(affected)
+    }
+}

@@ -1,0 +1,13 @@
+//! The edits between two CRD schemas, an object that shows each one, and their effect on a given object. Edits are
+//! neutral: the rules that say what they mean are in crd-guard-core.
+
+mod cel;
+pub mod compare;
+pub mod edit;
+pub mod effect;
+mod predict;
+mod sample;
+pub mod update;
+pub mod witness;
+
+pub use predict::{ObjectImpact, predict};

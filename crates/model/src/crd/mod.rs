@@ -1,0 +1,9 @@
+//! A CustomResourceDefinition and its versions.
+
+mod definition;
+mod priority;
+mod schemas;
+
+pub use definition::{Crd, Metadata, Names, Scale, Spec, Version};
+pub use priority::priority;
+pub use schemas::{Schemas, VersionSchema};

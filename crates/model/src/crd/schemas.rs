@@ -1,0 +1,91 @@
+use std::cell::RefCell;
+use std::rc::Rc;
+
+use super::definition::{Crd, Version};
+use crate::budget::{Budget, Undecided};
+use crate::schema::{Node, Place};
+
+/// Parses each distinct schema text once. Versions often share one.
+#[derive(Default)]
+pub struct Schemas<'a> {
+    parsed: RefCell<Vec<(&'a str, Parsed<'a>)>>,
+}
+
+type Parsed<'a> = Result<Rc<Node<'a>>, Undecided>;
+
+/// Only a CRD with pruning off may lack a schema, and it keeps everything.
+const ABSENT: &str = r#"{"type":"object"}"#;
+
+/// `==`, but many times faster on long texts in WebAssembly, where `memcmp` goes byte by byte.
+fn same_text(a: &str, b: &str) -> bool {
+    let ((a_words, a_rest), (b_words, b_rest)) = (a.as_bytes().as_chunks(), b.as_bytes().as_chunks());
+    let same_word = |(a, b): (&[u8; 16], &[u8; 16])| u128::from_ne_bytes(*a) == u128::from_ne_bytes(*b);
+    a.len() == b.len() && a_rest == b_rest && a_words.iter().zip(b_words).all(same_word)
+}
+
+impl Version<'_> {
+    /// Equal text settles that two schemas are the same. Unequal text settles nothing.
+    pub fn has_same_schema_text(&self, other: &Version) -> bool {
+        same_text(self.schema_text().unwrap_or(ABSENT), other.schema_text().unwrap_or(ABSENT))
+    }
+}
+
+/// One version's parsed schema.
+#[derive(Clone)]
+pub struct VersionSchema<'a> {
+    node: Rc<Node<'a>>,
+    pruning_off: bool,
+}
+
+impl VersionSchema<'_> {
+    pub fn place(&self) -> Place<'_> {
+        Place::root(&self.node, self.pruning_off)
+    }
+
+    /// Equal for versions whose schemas have the same text.
+    pub fn identity(&self) -> usize {
+        Rc::as_ptr(&self.node).addr()
+    }
+}
+
+impl<'a> Schemas<'a> {
+    pub fn of(&self, crd: &Crd<'a>, version: &Version<'a>, budget: &Budget) -> Result<VersionSchema<'a>, Undecided> {
+        Ok(VersionSchema { node: self.parse(version, budget)?, pruning_off: crd.spec.preserve_unknown_fields })
+    }
+
+    fn parse(&self, version: &Version<'a>, budget: &Budget) -> Parsed<'a> {
+        let text = version.schema_text().unwrap_or(ABSENT);
+        let mut parsed = self.parsed.borrow_mut();
+        for (known, node) in parsed.iter() {
+            if std::ptr::eq(*known, text) {
+                return node.clone();
+            }
+        }
+        for (known, node) in parsed.iter().filter(|(known, _)| known.len() == text.len()) {
+            budget.spend(1 + text.len() as u64 / 256)?;
+            if same_text(known, text) {
+                return node.clone();
+            }
+        }
+        budget.spend(parsed.len() as u64 / 4 + text.len() as u64 / 8)?;
+        let node = Node::parse(text)
+            .map(Rc::new)
+            .map_err(|error| Undecided::Unsupported(format!("the schema cannot be read: {error}")));
+        parsed.push((text, node.clone()));
+        node
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::same_text;
+
+    #[test]
+    fn same_text_agrees_with_equality_wherever_texts_differ() {
+        let texts = (0..40).flat_map(|length| {
+            (0..=length).map(move |odd| (0..length).map(move |at| if at == odd { 'b' } else { 'a' }))
+        });
+        let texts: Vec<String> = texts.map(String::from_iter).collect();
+        assert!(texts.iter().all(|a| texts.iter().all(|b| same_text(a, b) == (a == b))));
+    }
+}

@@ -1,0 +1,185 @@
+use std::borrow::Cow;
+
+use serde::Deserialize;
+
+use super::literal::{Choices, Literal};
+use super::types::{Type, Types};
+
+pub type Text<'a> = Cow<'a, str>;
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Node<'a> {
+    pub declared_type: Option<Type>,
+    pub nullable: bool,
+    pub int_or_string: bool,
+    pub preserves_unknown: bool,
+    pub embedded_resource: bool,
+    pub list_type: ListType,
+    pub map_type: MapType,
+    /// Sorted by name.
+    pub properties: Vec<(Text<'a>, Node<'a>)>,
+    /// Sorted.
+    pub required: Vec<Text<'a>>,
+    pub items: Option<Box<Node<'a>>>,
+    pub additional: Additional<'a>,
+    /// Boxed because most nodes have none of these, and a large CRD has thousands of nodes.
+    pub keywords: Option<Box<Keywords<'a>>>,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub enum Additional<'a> {
+    #[default]
+    Unset,
+    Allowed,
+    Forbidden,
+    Schema(Box<Node<'a>>),
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum ListType {
+    #[default]
+    Atomic,
+    Set,
+    Map,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(rename_all = "lowercase")]
+pub enum MapType {
+    #[default]
+    Granular,
+    Atomic,
+}
+
+#[derive(Debug, Default, PartialEq)]
+pub struct Keywords<'a> {
+    pub default: Option<Literal<'a>>,
+    /// `enum`
+    pub choices: Option<Choices<'a>>,
+    pub format: Option<Text<'a>>,
+    pub pattern: Option<Text<'a>>,
+    pub length: Count,
+    pub item_count: Count,
+    pub property_count: Count,
+    pub minimum: Option<f64>,
+    pub maximum: Option<f64>,
+    pub exclusive_minimum: bool,
+    pub exclusive_maximum: bool,
+    pub multiple_of: Option<f64>,
+    /// Sorted.
+    pub list_map_keys: Vec<Text<'a>>,
+    /// Includes the rules written directly in an `allOf` member, which the API server runs alike.
+    pub rules: Vec<CelRule<'a>>,
+    pub all_of: Vec<Node<'a>>,
+    pub any_of: Vec<Node<'a>>,
+    pub one_of: Vec<Node<'a>>,
+    pub not: Option<Box<Node<'a>>>,
+    /// Keywords that no rule understands, with their values. Sorted.
+    pub opaque: Vec<(Text<'a>, Literal<'a>)>,
+}
+
+/// Inclusive bounds on a length or a size.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Count {
+    pub min: u64,
+    pub max: u64,
+}
+
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Eq)]
+#[serde(default, rename_all = "camelCase")]
+pub struct CelRule<'a> {
+    #[serde(borrow)]
+    pub rule: Cow<'a, str>,
+    #[serde(deserialize_with = "crate::json::or_default")]
+    pub optional_old_self: bool,
+}
+
+impl Count {
+    pub const ANY: Self = Self { min: 0, max: u64::MAX };
+
+    pub fn contains(self, count: u64) -> bool {
+        (self.min..=self.max).contains(&count)
+    }
+
+    pub fn intersect(self, other: Self) -> Self {
+        Self { min: self.min.max(other.min), max: self.max.min(other.max) }
+    }
+
+    pub fn upper(self) -> Option<u64> {
+        (self.max != u64::MAX).then_some(self.max)
+    }
+}
+
+impl Default for Count {
+    fn default() -> Self {
+        Self::ANY
+    }
+}
+
+static NO_KEYWORDS: Keywords = Keywords {
+    default: None,
+    choices: None,
+    format: None,
+    pattern: None,
+    length: Count::ANY,
+    item_count: Count::ANY,
+    property_count: Count::ANY,
+    minimum: None,
+    maximum: None,
+    exclusive_minimum: false,
+    exclusive_maximum: false,
+    multiple_of: None,
+    list_map_keys: Vec::new(),
+    rules: Vec::new(),
+    all_of: Vec::new(),
+    any_of: Vec::new(),
+    one_of: Vec::new(),
+    not: None,
+    opaque: Vec::new(),
+};
+
+impl<'a> Node<'a> {
+    pub fn keywords(&self) -> &Keywords<'a> {
+        self.keywords.as_deref().unwrap_or(&NO_KEYWORDS)
+    }
+
+    pub fn has_keywords(&self) -> bool {
+        self.keywords.is_some()
+    }
+
+    pub fn property(&self, name: &str) -> Option<&Node<'a>> {
+        let index = self.properties.binary_search_by(|(known, _)| known.as_ref().cmp(name)).ok()?;
+        self.properties.get(index).map(|(_, node)| node)
+    }
+
+    /// The schema of a map's values.
+    pub fn values(&self) -> Option<&Node<'a>> {
+        match &self.additional {
+            Additional::Schema(node) => Some(node),
+            _ => None,
+        }
+    }
+
+    pub fn requires(&self, name: &str) -> bool {
+        self.required.binary_search_by(|known| known.as_ref().cmp(name)).is_ok()
+    }
+
+    pub fn has_default(&self) -> bool {
+        self.keywords().default.is_some()
+    }
+
+    pub fn types(&self) -> Types {
+        if self.int_or_string {
+            Types::INTEGER | Types::STRING
+        } else {
+            self.declared_type.map_or(Types::ALL, Types::from)
+        }
+    }
+
+    /// The members of `allOf`, `anyOf`, `oneOf` and `not`.
+    pub fn branches(&self) -> impl Iterator<Item = &Node<'a>> {
+        let Keywords { all_of, any_of, one_of, not, .. } = self.keywords();
+        all_of.iter().chain(any_of).chain(one_of).chain(not.as_deref())
+    }
+}
