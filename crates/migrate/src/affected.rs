@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crd_guard_cluster::ObjectName;
-use crd_guard_core::quote;
+use crd_guard_model::quote;
 
 const MAX_CAUSES: usize = 50;
 const MAX_CAUSE_LENGTH: usize = 600;

@@ -3,7 +3,7 @@
 //! It is a tree of `f:NAME` for a field, `k:{KEYS}` for an item of a map list and `v:VALUE` for one of a set. A node is
 //! itself in the set if it is empty or has the key `.`, so a node must never be left empty by accident.
 
-use crd_guard_core::schema::{Additional, ListType, MapType, Node, RESOURCE_FIELDS};
+use crd_guard_model::schema::{Additional, ListType, MapType, Node, RESOURCE_FIELDS};
 use serde_json::{Map, Value};
 
 use crate::object_diff::Paths;

@@ -2,12 +2,12 @@
 //!
 //! A read is pruned by the schema of the version that the object is stored in, and again by that of the version asked for.
 
-use crate::capacity;
 use crate::field_set;
 use crate::live_crd::LiveCrd;
 use crate::managed_fields::{fields_of, version_of};
 use crate::object::Object;
 use crate::object_diff::Paths;
+use crate::schema_fit;
 
 /// A stored version that is not served, and whose objects may lose something.
 pub struct UnservedVersion {
@@ -23,9 +23,8 @@ pub fn unserved_versions(crd: &LiveCrd) -> Vec<UnservedVersion> {
     let at_risk = unreadable.filter_map(|version| {
         let fields = match crd.converts_by_webhook() {
             true => Paths::new(),
-            false => {
-                Some(capacity::excess(&version.schema, &crd.storage.schema)).filter(|fields| !fields.is_empty())?
-            }
+            false => Some(schema_fit::fields_at_risk(&version.schema, &crd.storage.schema))
+                .filter(|fields| !fields.is_empty())?,
         };
         Some(UnservedVersion { version: version.name.clone(), index: version.index, fields })
     });

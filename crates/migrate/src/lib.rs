@@ -5,7 +5,6 @@
 mod admission;
 mod affected;
 mod backup;
-mod capacity;
 mod event;
 mod field_set;
 #[cfg(test)]
@@ -21,6 +20,7 @@ mod outcome;
 mod preflight;
 mod preflight_report;
 mod rewrite;
+mod schema_fit;
 mod text;
 mod trim;
 

@@ -2,13 +2,13 @@
 
 use anyhow::Context as _;
 use crd_guard_cluster::{ObjectName, Resource};
-use crd_guard_core::Crd;
-use crd_guard_core::schema::Node;
+use crd_guard_model::crd::{Crd, priority};
+use crd_guard_model::schema::Node;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 
-use crate::capacity;
+use crate::schema_fit;
 
 /// Stands for the schema where the API server does not prune.
 pub const KEEP_EVERYTHING: &str = r#"{"type":"object","x-kubernetes-preserve-unknown-fields":true}"#;
@@ -58,7 +58,8 @@ impl<'a> LiveCrd<'a> {
         let storage = versions.remove(storage);
         let mut crd = Self { json, model, metadata, storage, other_versions: versions, narrower: Vec::new() };
         if !crd.converts_by_webhook() {
-            let is_narrower = |version: &&Version| !capacity::excess(&crd.storage.schema, &version.schema).is_empty();
+            let is_narrower =
+                |version: &&Version| !schema_fit::fields_at_risk(&crd.storage.schema, &version.schema).is_empty();
             crd.narrower = crd.other_versions.iter().filter(is_narrower).map(|version| version.name.clone()).collect();
         }
         Ok(crd)
@@ -107,7 +108,6 @@ impl<'a> LiveCrd<'a> {
     /// Whether the version is on its way out. One that is newer than the storage version, served and never stored, is
     /// on its way in.
     pub fn is_retiring(&self, name: &str) -> bool {
-        let priority = |name| kube::core::Version::parse(name).priority();
         let is_arriving = |version: &Version| {
             version.served && !self.is_stored(version) && priority(name) > priority(&self.storage.name)
         };

@@ -3,7 +3,7 @@
 //! Server-side apply converts the object to every version that an entry names, and fails once one of them is gone.
 
 use crd_guard_cluster::Resource;
-use crd_guard_core::quote;
+use crd_guard_model::quote;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{FieldsV1, ManagedFieldsEntry};
 
 use crate::field_set::{self, FieldSet};

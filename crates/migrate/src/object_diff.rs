@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crd_guard_core::schema::{Node, Types, same_value};
+use crd_guard_model::schema::same_value;
 use serde_json::Value;
 
 /// Paths such as `.spec.ports[*].name`.
@@ -37,36 +37,6 @@ fn compare(before: &Value, after: &Value, path: &str, paths: &mut Paths) {
     }
 }
 
-/// The values whose type the schema does not accept.
-pub fn mistyped(value: &Value, schema: &Node) -> Paths {
-    let mut paths = Paths::new();
-    check_types(value, schema, "", &mut paths);
-    paths
-}
-
-fn check_types(value: &Value, schema: &Node, path: &str, paths: &mut Paths) {
-    // Field management has one type for all numbers, so a fraction in an integer field does it no harm.
-    let held = if value.is_number() { Types::NUMBER } else { Types::of(value) };
-    match value {
-        Value::Null => {}
-        _ if !schema.types().overlaps(held) => paths.extend([path.to_owned()]),
-        Value::Object(fields) => {
-            for (name, value) in fields {
-                if let Some(schema) = schema.property(name).or(schema.values()) {
-                    check_types(value, schema, &format!("{path}.{name}"), paths);
-                }
-            }
-        }
-        Value::Array(items) => {
-            if let Some(schema) = &schema.items {
-                let path = format!("{path}[*]");
-                items.iter().for_each(|item| check_types(item, schema, &path, paths));
-            }
-        }
-        _ => {}
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -91,21 +61,5 @@ mod tests {
             lost(json!({"a": {}, "list": [{}], "n": 1}), json!({"a": {"b": 1}, "list": [{"c": 1}, 2], "n": 1.0}))
                 .is_empty()
         );
-    }
-
-    #[test]
-    fn finds_values_of_the_wrong_type() {
-        let schema = json!({"type": "object", "properties": {
-            "size": {"type": "integer"},
-            "ratio": {"type": "integer"},
-            "port": {"x-kubernetes-int-or-string": true},
-            "tags": {"type": "array", "items": {"type": "string"}},
-            "limits": {"type": "object", "additionalProperties": {"type": "boolean"}},
-        }})
-        .to_string();
-        let value =
-            json!({"size": "3", "ratio": 1.5, "port": 80, "tags": ["a", 1, null], "limits": {"cpu": {}}, "other": 1});
-        let found = mistyped(&value, &Node::parse(&schema).unwrap());
-        assert_eq!(Vec::from_iter(found), [".limits.cpu", ".size", ".tags[*]"]);
     }
 }

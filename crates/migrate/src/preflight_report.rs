@@ -2,16 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use crd_guard_apiserver::context::Context;
+use crd_guard_apiserver::object::Validator;
 use crd_guard_cluster::ObjectName;
-use crd_guard_core::Validator;
 use serde_json::Value;
 
 use crate::affected::AffectedObjects;
 use crate::hidden_data::{self, UnservedVersion};
 use crate::live_crd::LiveCrd;
-use crate::managed_fields;
 use crate::object::Object;
 use crate::object_diff::{self, Paths};
+use crate::{managed_fields, schema_fit};
 
 pub struct PreflightReport<'a> {
     pub objects: u64,
@@ -21,6 +22,7 @@ pub struct PreflightReport<'a> {
     pub unserved_versions: Vec<UnservedVersion>,
     crd: &'a LiveCrd<'a>,
     validator: Validator<'a>,
+    context: Context,
     max_names: usize,
 }
 
@@ -55,6 +57,7 @@ impl<'a> PreflightReport<'a> {
             unserved_versions: Vec::new(),
             crd,
             validator: Validator::new(&crd.model),
+            context: Context::new(u64::MAX),
             max_names,
         }
     }
@@ -86,7 +89,10 @@ impl<'a> PreflightReport<'a> {
             hidden_data::hidden_fields(object, crd).into_iter().partition(|path| path.starts_with(".status."));
         self.note(Concern::HiddenInStatus, &object.name, in_status);
         self.note(Concern::HiddenBySchema, &object.name, elsewhere);
-        self.note(Concern::WrongType, &object.name, object_diff::mistyped(&object.content, &crd.storage.schema));
+        match schema_fit::wrong_types(&object.content, &crd.storage.schema, &self.context) {
+            Ok(paths) => self.note(Concern::WrongType, &object.name, paths),
+            Err(reason) => self.note(Concern::Undecided, &object.name, [reason.to_string()].into()),
+        };
         if let Some(stored) = self.as_stored(object) {
             self.note(Concern::Defaulted, &object.name, object_diff::lost_or_changed(&stored, &object.content));
         }

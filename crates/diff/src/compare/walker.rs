@@ -16,6 +16,8 @@ pub enum Scope {
     Shape,
     /// The rest: limits, rules, defaults and merge strategies.
     Constraints,
+    /// What is kept and its type, null included, for a stored object that may not be valid. A migration asks this.
+    Storage,
 }
 
 /// The differences found, and whether the budget ran out before the end.
@@ -52,6 +54,9 @@ impl Walker<'_> {
             return Ok(());
         }
         let (before, after) = (old.types(), new.types());
+        if self.scope == Scope::Storage && (!(before - after).is_empty() || (old.node.nullable && !new.node.nullable)) {
+            return self.shape(cursor, Edit::Retyped { before, after, example: None });
+        }
         if before != after && !self.types(old, new, cursor)? {
             return Ok(());
         }
@@ -63,7 +68,9 @@ impl Walker<'_> {
             self.is_in_atomic = outside || new.node.map_type == MapType::Atomic;
             self.fields(old, new, cursor)?;
         }
-        if (before & after).overlaps(Types::ARRAY) && (old.node.items.is_some() || new.node.items.is_some()) {
+        let compares_items =
+            |place: Place| place.node.items.is_some() || (self.scope == Scope::Storage && place.is_declared());
+        if (before & after).overlaps(Types::ARRAY) && (compares_items(old) || compares_items(new)) {
             self.is_in_atomic = outside || new.node.list_type == ListType::Atomic;
             self.pair(old.items(), new.items(), &Cursor::Item(cursor, 0))?;
         }
@@ -103,13 +110,19 @@ impl Walker<'_> {
             self.field(old, new, name, [Some(node), counterpart], cursor)?;
         }
         // A new field matters only where the old schema already kept something under its name.
-        let old_others = old.other_fields().filter(|_| old.node.additional != Additional::Forbidden);
+        let may_have_others = old.node.additional != Additional::Forbidden || self.scope == Scope::Storage;
+        let old_others = old.other_fields().filter(|_| may_have_others);
         if old_others.is_some() || old.is_resource() || old.is_implied() {
             for (name, node) in new.node.properties.iter().filter(|(name, _)| old.node.property(name).is_none()) {
                 self.field(old, new, name, [None, Some(node)], cursor)?;
             }
         }
-        if old.is_resource() && !new.is_resource() {
+        if old.is_resource() && !new.is_resource() && self.scope == Scope::Storage {
+            // Stored metadata has more fields than any schema declares.
+            if !new.keeps_unknown() {
+                self.shape(&Cursor::Field(cursor, "metadata"), Edit::Dropped)?;
+            }
+        } else if old.is_resource() && !new.is_resource() {
             let is_unnamed = |name: &&str| old.node.property(name).or(new.node.property(name)).is_none();
             for name in RESOURCE_FIELDS.into_iter().filter(is_unnamed) {
                 self.field(old, new, name, [None, None], cursor)?;
@@ -145,6 +158,8 @@ impl Walker<'_> {
         match (old.field_declared_as(name, was), new.field_declared_as(name, now)) {
             // At the root these two have the one value that the CRD itself gives them.
             _ if old.is_root && (name == "apiVersion" || name == "kind") => Ok(()),
+            // The API server stores these by a schema of its own.
+            _ if self.scope == Scope::Storage && new.is_resource() && RESOURCE_FIELDS.contains(&name) => Ok(()),
             (Some(old), Some(new)) => self.pair(old, new, &cursor),
             (Some(_), None) => self.shape(&cursor, Edit::Dropped),
             (None, _) => Ok(()),
@@ -254,7 +269,7 @@ impl Walker<'_> {
     }
 
     fn shape(&mut self, cursor: &Cursor, edit: Edit) -> Done {
-        if self.scope == Scope::Shape { self.report(cursor, edit) } else { Ok(()) }
+        if self.scope != Scope::Constraints { self.report(cursor, edit) } else { Ok(()) }
     }
 
     /// Charges for all that later becomes of a finding: sorting, waivers, the token and its message.

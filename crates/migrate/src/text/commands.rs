@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crd_guard_core::quote;
+use crd_guard_model::quote;
 use serde_json::{Value, json};
 
 use crate::backup::OBJECTS_FILE;

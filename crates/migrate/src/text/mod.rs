@@ -7,7 +7,7 @@ use std::path::Path;
 
 use commands::Commands;
 use crd_guard_cluster::Cluster;
-use crd_guard_core::quote;
+use crd_guard_model::quote;
 use plan::Plan;
 
 use crate::affected::objects;

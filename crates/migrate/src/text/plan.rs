@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Display, Formatter};
 
-use crd_guard_core::quote;
+use crd_guard_model::quote;
 
 use super::commands::Commands;
 use crate::affected::objects;
