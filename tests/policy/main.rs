@@ -3,6 +3,7 @@
 
 mod agreement;
 mod answers;
+mod faults;
 mod hostile;
 mod limits;
 mod objects;

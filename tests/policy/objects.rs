@@ -54,11 +54,11 @@ fn a_deletion_says_how_many_objects_it_would_destroy() {
 #[test]
 fn nothing_is_listed_unless_the_settings_allow_it_and_it_can_matter() {
     let unlisted = granted(holding(&[])).settings(json!({"storedObjects": {"crds": ["gadgets.*"]}}));
-    let strict = granted(holding(&[])).settings(json!({"storedObjects": {"crds": ["*"]}, "profile": "strict"}));
-    for policy in [unlisted, strict] {
-        assert_eq!(summary(&ask(&policy, &removal())), "deny field-pruned");
-        assert_eq!(calls(&policy), [""; 0]);
-    }
+    assert_eq!(summary(&ask(&unlisted, &removal())), "deny field-pruned");
+    let listed = granted(holding(&[]));
+    let addition = review(Some(&with_spec(object_of(json!({})))), Some(&with_x(json!({"type": "string"}))));
+    assert!(ask(&listed, &addition).text().is_empty());
+    assert_eq!([calls(&unlisted), calls(&listed)].concat(), [""; 0]);
 }
 
 #[test]

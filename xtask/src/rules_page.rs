@@ -12,22 +12,31 @@ prints that rule's section of this page.
 The table gives the level in each [profile](settings.md), and what a finding becomes when the stored objects are known.
 Only a complete list can turn a denial into a warning, and never under `strict`. A level set in `rules` is final.
 
+Known objects are also put through the old and the new CRD themselves: a read through every served version, a write that only
+changes a label or a finalizer, a status update and a server-side apply. If one would newly lose data, or newly fail one of these,
+the change is denied and the object is named. The finding that explains it becomes the denial. If none does, it is reported as
+`field-pruned`, `objects-frozen` or `apply-broken`. Losing part of `.status`, or a value that equals its old default, does not
+count.
+
 | Rule | Harm | `default` | `strict` | With stored objects |
 | --- | --- | --- | --- | --- |
 ";
 
 const SILENT: &str = "
 A path reads `.spec.ports[*].name`, and a map's values are `.spec.labels.*`. When the storage version changes without a
-conversion webhook, stored objects meet the new version's schema as they are, so the schema rules compare those two.
+conversion webhook, stored objects are handled by the new version's schema as they are, so the schema rules compare those two.
 
 ## Never reported
 
 - Descriptions, titles, examples, messages and ordering.
 - A new optional field, a required child of a new optional parent, or a new required field with a default.
-- Anything loosened, such as a wider pattern or a removed CEL rule.
+- Anything loosened, such as a wider pattern or a removed CEL rule. `strict` does mention a wider enum, and a field that is
+  no longer required.
 - An explicit form of what was implied.
-- A schema change in a version that is neither served nor stored.
+- A schema change in a version that is neither served nor stored. A manifest without `status.storedVersions` does not show
+  that, so there a lost field is a warning.
 - A removed field whose parent preserves unknown fields.
+- Printer columns, and a version's `deprecated` mark.
 - A rotated CA bundle, and the API server's own status writes.
 ";
 
@@ -42,7 +51,8 @@ fn row(rule: &RuleInfo) -> String {
     let word = |denies| if denies { "deny" } else { "warn" };
     let denies = rule.level == Level::Deny;
     let objects = if rule.objects == ObjectEffect::None { String::new() } else { rule.objects.to_string() };
-    format!("| [`{id}`](#{id}) | {harm} | {} | {} | {objects} |\n", word(denies), word(denies || rule.strict_denies))
+    let by_default = if rule.only_in_strict { "ignore" } else { word(denies) };
+    format!("| [`{id}`](#{id}) | {harm} | {by_default} | {} | {objects} |\n", word(denies || rule.strict_denies))
 }
 
 fn section(RuleInfo { id, summary, why, fix, waivable, .. }: &RuleInfo) -> String {

@@ -4,6 +4,7 @@
 pub mod cel;
 pub mod context;
 pub mod format;
+mod names;
 pub mod object;
 pub mod pattern;
 mod text;

@@ -1,6 +1,7 @@
 //! The facts of a finding, beyond its rule, version and path.
 
 use crd_guard_diff::edit::Edit;
+use crd_guard_diff::effect::{Damage, Effect};
 use crd_guard_model::budget::Undecided;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -47,8 +48,13 @@ pub enum Detail {
     WebhookDropped {
         stored: Vec<String>,
         serves_another: bool,
+        /// The new storage version, if the same update changes it. `stored` includes it.
+        switches_to: Option<String>,
     },
     CaBundleDropped,
+    WebhookAdded {
+        has_ca_bundle: bool,
+    },
     Subresource(SubresourceEdit),
     PruningEnabled,
     /// `stored_as`: the old storage version, when the finding's version takes over its objects unconverted.
@@ -61,6 +67,17 @@ pub enum Detail {
         holder: String,
         into_storage: bool,
         edit: Edit,
+    },
+    /// A value is no longer an embedded resource, and loses what only that kept.
+    Unembedded,
+    /// A CRD with pruning off gives a type to `count` fields. The path is that of the first.
+    LegacyFieldsTyped {
+        count: usize,
+    },
+    /// What stored objects show, and no comparison of the CRDs explains.
+    Objects {
+        effect: Effect,
+        damage: Damage,
     },
     ManagedFields,
     Unchecked(Unchecked),
@@ -82,6 +99,8 @@ pub enum PreserveCause {
 pub enum SubresourceEdit {
     StatusAdded,
     StatusRemoved,
+    /// A field that objects may already hold is newly behind the scale subresource.
+    ScaleAdded,
     ScaleRemoved,
     ScaleRepointed,
 }
@@ -97,6 +116,10 @@ pub enum Unchecked {
     RemainingSchemas,
     /// The budget ended before versions were compared with each other.
     Divergence,
+    /// The finding's version cannot hold this as version `holder` does, and a webhook converts between them.
+    Conversion {
+        holder: String,
+    },
     Objects(ObjectsUnchecked),
     SomeObjects {
         count: usize,
@@ -131,5 +154,9 @@ pub enum ObjectsUnchecked {
         holder: String,
     },
     NotEvaluated,
+    /// A list does not tell whether etcd holds a default. The verdict assumes that it does not.
+    MayLackDefault,
+    /// The conversion webhook loses its CA bundle.
+    WebhookUntrusted,
     NoManagedFields,
 }

@@ -1,6 +1,7 @@
 //! A finding is data. Only `render` makes sentences of it.
 
 use crd_guard_diff::edit::Edit;
+use crd_guard_diff::effect::Damage;
 use crd_guard_diff::update::VersionPair;
 use crd_guard_model::path::{Path, Segment};
 use serde::Serialize;
@@ -28,7 +29,7 @@ pub struct Finding {
 pub struct Affected {
     pub count: usize,
     pub total: usize,
-    /// The first few, sorted, as `namespace/name`.
+    /// The first few, as `namespace/name`: the harmed ones first, and then by name.
     pub names: Vec<String>,
     /// How many of `count` are hurt badly enough to raise a warning to a denial.
     #[serde(skip)]
@@ -41,6 +42,12 @@ pub struct Affected {
     pub is_cached: bool,
     #[serde(skip)]
     pub kind: String,
+    /// The worst that happens to one of them.
+    #[serde(skip)]
+    pub damage: Option<Damage>,
+    /// Objects beyond `count` that lose only a value which equals its old default.
+    #[serde(skip)]
+    pub only_default: usize,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]

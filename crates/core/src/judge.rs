@@ -12,7 +12,7 @@ use crate::report::CrdReport;
 use crate::rule::Level;
 use crate::settings::Settings;
 use crate::stored::{ObjectCheck, Objects};
-use crate::{levels, rules, waive};
+use crate::{levels, merge, rules, waive};
 
 /// Kubewarden guarantees a request one second. These steps take well under it, on schemas and objects together.
 const REQUEST_STEPS: u64 = 24_000_000;
@@ -29,23 +29,22 @@ pub fn judge(change: Change, settings: &Settings, objects: Objects, mode: Mode) 
     }
     let context = Context::new(REQUEST_STEPS);
     let update = if let Change::Update { old, new } = change { Some(Update::new(old, new)) } else { None };
-    let admit = |mut findings: Vec<Finding>| {
-        findings.retain(|finding| !levels::is_ignored(finding.rule, settings));
-        waive::by_settings(&name, &mut findings, settings);
-        findings
-    };
-
-    let mut findings = admit(context.budget.portion(SCHEMA_STEPS, || rules::apply(change, update.as_ref(), &context)));
+    let mut findings = context.budget.portion(SCHEMA_STEPS, || rules::apply(change, update.as_ref(), &context));
+    waive::by_settings(&name, &mut findings, settings);
+    // An ignored finding stays until the objects are seen, or the harm that it explains would come back as another.
+    findings.retain(|finding| !(finding.rule.info().only_in_strict && levels::is_ignored(finding.rule, settings)));
     let check = ObjectCheck { crd: change.subject(), update: update.as_ref(), settings, mode, context: &context };
-    let from_objects = admit(check.run(objects, &mut findings));
-    findings.extend(from_objects);
+    let mut revealed = check.run(objects, &mut findings);
+    waive::by_settings(&name, &mut revealed, settings);
+    findings.extend(revealed);
+    findings.retain(|finding| !levels::is_ignored(finding.rule, settings));
 
     for finding in &mut findings {
         // Kubewarden's audit scanner drops warnings, and reports only what is denied.
         if matches!(change, Change::Audit(_)) && mode == Mode::Admission {
             finding.level = Level::Deny;
         }
-        finding.level = levels::settle(finding, settings);
+        finding.level = levels::settle(finding, settings, mode);
     }
     let crds = [change.subject(), change.outcome()];
     let waiver_token = settings.annotation_waivers.then(|| waive::by_annotation(&name, &crds, &mut findings)).flatten();
@@ -57,6 +56,9 @@ pub fn judge(change: Change, settings: &Settings, objects: Objects, mode: Mode) 
         context.budget.apart(STEPS_FOR_ALL_WITNESSES, || {
             findings.iter_mut().for_each(|finding| attach_witness(finding, update, &context));
         });
+    }
+    if let Some(update) = &update {
+        findings = context.budget.apart(SCHEMA_STEPS, || merge::one_per_edit(findings, update, &context));
     }
     CrdReport { name, findings, waiver_token }
 }

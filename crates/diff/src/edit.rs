@@ -36,6 +36,14 @@ pub enum Edit {
         before: Strategy,
         after: Strategy,
     },
+    /// CEL sees a value of another type here, and these unchanged rules read it.
+    RulesRetyped(DependentRules),
+    /// The list is a set of objects or of lists, which server-side apply cannot handle.
+    Unappliable,
+    /// The first value that the enum lacked. None if there is no enum any more.
+    EnumWidened(Option<Value>),
+    /// The field was required, and can now be absent.
+    Optional,
     Undecided {
         subject: Constraint,
         reason: Undecided,
@@ -91,7 +99,7 @@ pub enum FreezeRisk {
     Transition,
 }
 
-/// Unchanged CEL rules that name a field which gains a default. They may fail on an object that they let pass.
+/// Unchanged CEL rules that read a field whose default or type changes. They may fail on an object that they let pass.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct DependentRules {
     /// How far below the root the outermost of them is.
@@ -126,26 +134,12 @@ impl Example {
 }
 
 impl Edit {
-    /// False where a count of affected objects would always be zero, and so mislead.
-    pub fn shows_in_objects(&self) -> bool {
-        match self {
-            Self::Default { before, .. } => before.is_none(),
-            Self::Undecided { .. } => false,
-            _ => self.can_harm(),
-        }
-    }
-
-    /// False where no stored object could make this worse than it looks.
-    pub fn can_harm(&self) -> bool {
-        match self {
-            Self::Merge { before, after } => after.finds_duplicates_in(before),
-            Self::Default { dependent_rules, .. } => dependent_rules.is_some(),
-            _ => true,
-        }
-    }
-
     pub fn dependent_rules(&self) -> Option<&DependentRules> {
-        if let Self::Default { dependent_rules, .. } = self { dependent_rules.as_ref() } else { None }
+        match self {
+            Self::Default { dependent_rules, .. } => dependent_rules.as_ref(),
+            Self::RulesRetyped(dependent) => Some(dependent),
+            _ => None,
+        }
     }
 
     /// About how much of the CRD's text this holds.
@@ -159,6 +153,7 @@ impl Edit {
                     + length(after)
                     + dependent_rules.iter().flat_map(|of| &of.rules).map(String::len).sum::<usize>()
             }
+            Self::RulesRetyped(dependent) => dependent.rules.iter().map(String::len).sum(),
             _ => 0,
         }
     }

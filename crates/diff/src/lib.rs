@@ -2,9 +2,12 @@
 //! neutral: the rules that say what they mean are in crd-guard-core.
 
 mod cel;
+pub mod changed;
 pub mod compare;
+pub mod defaults;
 pub mod edit;
 pub mod effect;
+pub mod filter;
 mod predict;
 mod sample;
 pub mod update;

@@ -1,12 +1,12 @@
 //! What becomes of a stored object when its CRD changes.
 
 use crd_guard_apiserver::context::Context;
-use crd_guard_apiserver::object::{Fault, FaultKind, OBJECT_STEPS, all_rules};
+use crd_guard_apiserver::object::{FaultKind, OBJECT_STEPS, Validator};
 use crd_guard_model::budget::Undecided;
 use crd_guard_model::crd::Crd;
 use serde_json::Value;
 
-use crate::effect::{StoredObject, Write};
+use crate::effect::{Damage, Effect, RouteChange};
 use crate::update::{Side, Update};
 
 /// Only what the change causes counts: a fault that the old CRD found too is left out.
@@ -33,18 +33,18 @@ pub fn predict(old: &Crd, new: &Crd, object: &Value) -> Result<ObjectImpact, Und
     let api_version = object.get("apiVersion").and_then(Value::as_str).unwrap_or_default();
     let version = api_version.rsplit('/').next().unwrap_or_default();
     let (update, context) = (Update::new(old, new), &Context::new(2 * OBJECT_STEPS));
-    let (old, new) = (update.schema(Side::Old, version, context)?, update.schema(Side::New, version, context)?);
-    let effects = |write| {
-        let stored = StoredObject { object, old: old.place(), new: new.place(), write, context };
-        let mut effects = stored.effects(&all_rules)?;
-        stored.keep_new(&mut effects.validation.faults)?;
-        effects.validation.undecided.pop().map_or(Ok(effects), |(_, reason)| Err(reason))
-    };
-    let (on_create, on_update) = (effects(Write::Create)?, effects(Write::Update)?);
+    let route = |side| update.route(side, [version; 3], context);
+    let before = Validator::new(old).treat(version, object)?;
+    let mut after = Validator::new(new).treat(version, &before.object)?;
+    if let Some((_, reason)) = after.undecided.pop() {
+        return Err(reason);
+    }
+    let impacts =
+        RouteChange { old: route(Side::Old)?, new: route(Side::New)? }.impacts(&before.object, None, context)?;
     Ok(ObjectImpact {
-        pruned: !on_create.changes.pruned.is_empty(),
-        mistyped: on_create.validation.faults.iter().any(|fault| fault.kind == FaultKind::Type),
-        rejected: !on_create.validation.faults.is_empty(),
-        frozen: on_update.validation.faults.iter().any(Fault::freezes),
+        pruned: impacts.iter().any(|impact| impact.effect == Effect::Pruned),
+        mistyped: impacts.iter().any(|impact| impact.effect == Effect::Fault(FaultKind::Type)),
+        rejected: after.faults.iter().any(|fault| before.faults.iter().all(|known| known.at != fault.at)),
+        frozen: impacts.iter().any(|impact| impact.damage == Some(Damage::Frozen)),
     })
 }

@@ -1,6 +1,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crd_guard_apiserver::context::Context;
+use crd_guard_apiserver::object::Route;
 use crd_guard_model::budget::Undecided;
 use crd_guard_model::crd::{Crd, Schemas, Version, VersionSchema};
 use crd_guard_model::quote;
@@ -54,12 +55,28 @@ impl<'a> Update<'a> {
         (from.name != to.name).then_some((&from.name, &to.name))
     }
 
-    pub fn schema(&self, side: Side, name: &str, context: &Context) -> Result<VersionSchema<'a>, Undecided> {
+    /// The route of an object that is stored as the first version, requested through the second, and stored again as
+    /// the third.
+    pub fn route(&self, side: Side, names: [&str; 3], context: &Context) -> Result<Route<'a>, Undecided> {
+        let [stored_as, through, storage] = names.map(|name| self.schema(side, name, context));
+        Ok(Route {
+            stored_as: stored_as?,
+            version: self.required(side, names[1])?,
+            through: through?,
+            storage: storage?,
+        })
+    }
+
+    fn required(&self, side: Side, name: &str) -> Result<&'a Version<'a>, Undecided> {
         let missing = || Undecided::Unsupported(format!("there is no version {}", quote::brief(name, 64)));
+        self.version(side, name).ok_or_else(missing)
+    }
+
+    pub fn schema(&self, side: Side, name: &str, context: &Context) -> Result<VersionSchema<'a>, Undecided> {
         let crd = match side {
             Side::Old => self.old,
             Side::New => self.new,
         };
-        self.schemas.of(crd, self.version(side, name).ok_or_else(missing)?, &context.budget)
+        self.schemas.of(crd, self.required(side, name)?, &context.budget)
     }
 }

@@ -75,6 +75,12 @@ impl Reviewed<'_> {
                  old manifest spelt out; set it to false to see what pruning would take"
             ));
         }
+        if new.is_some_and(|new| new.may_drop_webhook(old)) {
+            causes.push(format!(
+                "{name} is taken to keep its conversion webhook, as `kubectl apply` would, but Helm and `kubectl \
+                 replace` drop one that the manifest omits; set `conversion: {{strategy: None}}` to judge that"
+            ));
+        }
         causes.into_iter().map(|cause| Error::in_file("", cause)).collect()
     }
 }

@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde::{Serialize, Serializer};
+use serde_json::Value;
 
 use crate::quote;
 
@@ -74,7 +75,37 @@ impl Path {
     }
 }
 
+impl FromIterator<Segment> for Path {
+    fn from_iter<I: IntoIterator<Item = Segment>>(segments: I) -> Self {
+        Self(Vec::from_iter(segments))
+    }
+}
+
+impl FromIterator<Step> for Location {
+    fn from_iter<I: IntoIterator<Item = Step>>(steps: I) -> Self {
+        Self(Vec::from_iter(steps))
+    }
+}
+
+impl Step {
+    pub fn of<'v>(&self, value: &'v Value) -> Option<&'v Value> {
+        match self {
+            Self::Field(name) => value.get(name),
+            Self::Index(index) => value.get(index),
+        }
+    }
+
+    /// The value that `steps` lead to.
+    pub fn find<'v>(steps: &[Self], value: &'v Value) -> Option<&'v Value> {
+        steps.iter().try_fold(value, |value, step| step.of(value))
+    }
+}
+
 impl Location {
+    pub fn is_under_status(&self) -> bool {
+        matches!(self.0.first(), Some(Step::Field(name)) if name == "status")
+    }
+
     pub fn steps(&self) -> &[Step] {
         &self.0
     }

@@ -81,9 +81,11 @@ fn broken_by_text(node: &Node, text: &str, context: &Context) -> Broken {
 }
 
 fn broken_by_number(keywords: &Keywords, number: &Number) -> Option<&'static str> {
-    // For an integer the API server truncates the bound, rather than widen the value.
+    // For an integer the API server truncates the bound, rather than widen the value. On amd64, a bound of 2^63 or
+    // more then overflows to the lowest integer.
+    let truncated = |bound: f64| if bound >= i64::MAX as f64 { i64::MIN } else { bound as i64 };
     let compare = |bound: f64| match number.as_i64() {
-        Some(whole) => Some(whole.cmp(&(bound as i64))),
+        Some(whole) => Some(whole.cmp(&truncated(bound))),
         None => number.as_f64()?.partial_cmp(&bound),
     };
     let is_multiple = |factor: f64| match number.as_i64() {

@@ -1,12 +1,18 @@
 //! What the API server does with an object, in its order: prune, default, validate.
 
+mod embedded;
 mod fault;
 pub mod limits;
 mod normalize;
+mod ratchet;
+mod route;
+mod scale;
 mod validate;
 mod validator;
 
 pub use fault::{Fault, FaultKind};
 pub use normalize::{Changes, normalize};
+pub use ratchet::may_not_forgive;
+pub use route::{RoundTrip, Route};
 pub use validate::{Validation, all_rules, validate};
 pub use validator::{OBJECT_STEPS, ValidatedObject, Validator};

@@ -5,25 +5,38 @@ use crd_guard_model::path::{Cursor, Location};
 use crd_guard_model::schema::{Node, Place};
 use serde_json::{Map, Value};
 
+use super::embedded;
+
 #[derive(Default)]
 pub struct Changes {
     /// Includes nulls that the schema does not allow, whether dropped or replaced by a default.
     pub pruned: Vec<Location>,
     pub defaulted: Vec<Location>,
+    /// Those of `pruned` that are of the wrong type for an embedded resource. Only a read from etcd drops them, and
+    /// any other step fails.
+    pub malformed: Vec<Location>,
 }
 
 pub fn normalize(place: Place, value: &mut Value, budget: &Budget) -> Result<Changes, Undecided> {
-    let mut pass = Pass { budget, changes: Changes::default() };
-    pass.value(place, value, &Cursor::Root)?;
-    Ok(pass.changes)
+    Pass { budget, sets_defaults: true, changes: Changes::default() }.run(place, value)
+}
+
+/// Prunes without defaulting, as a conversion to another version does.
+pub fn prune(place: Place, value: &mut Value, budget: &Budget) -> Result<Changes, Undecided> {
+    Pass { budget, sets_defaults: false, changes: Changes::default() }.run(place, value)
 }
 
 struct Pass<'b> {
     budget: &'b Budget,
+    sets_defaults: bool,
     changes: Changes,
 }
 
 impl Pass<'_> {
+    fn run(mut self, place: Place, value: &mut Value) -> Result<Changes, Undecided> {
+        self.value(place, value, &Cursor::Root).map(|()| self.changes)
+    }
+
     fn value(&mut self, place: Place, value: &mut Value, cursor: &Cursor) -> Result<(), Undecided> {
         self.budget.spend(2)?;
         if value.is_null()
@@ -48,6 +61,9 @@ impl Pass<'_> {
     }
 
     fn fields(&mut self, place: Place, fields: &mut Map<String, Value>, cursor: &Cursor) -> Result<(), Undecided> {
+        if place.node.embedded_resource && !place.is_root {
+            self.embedded(fields, cursor)?;
+        }
         let mut dropped = Vec::new();
         for (name, value) in fields.iter_mut() {
             let cursor = Cursor::Field(cursor, name);
@@ -81,8 +97,34 @@ impl Pass<'_> {
         Ok(())
     }
 
+    fn embedded(&mut self, resource: &mut Map<String, Value>, cursor: &Cursor) -> Result<(), Undecided> {
+        for name in ["apiVersion", "kind"] {
+            if resource.get(name).is_some_and(|value| !value.is_string() && !value.is_null()) {
+                resource.remove(name);
+                self.drop_malformed(&Cursor::Field(cursor, name))?;
+            }
+        }
+        let Some(Value::Object(metadata)) = resource.get_mut("metadata") else { return Ok(()) };
+        let cursor = Cursor::Field(cursor, "metadata");
+        self.budget.spend(8 * metadata.len() as u64)?;
+        for (name, value) in std::mem::take(metadata) {
+            match embedded::is_well_typed(&name, &value) {
+                None => self.prune(&Cursor::Field(&cursor, &name))?,
+                Some(false) => self.drop_malformed(&Cursor::Field(&cursor, &name))?,
+                Some(true) if embedded::is_empty(&value) => {}
+                Some(true) => drop(metadata.insert(name, value)),
+            }
+        }
+        Ok(())
+    }
+
+    fn drop_malformed(&mut self, cursor: &Cursor) -> Result<(), Undecided> {
+        self.changes.malformed.push(cursor.location());
+        self.prune(cursor)
+    }
+
     fn default_of(&self, node: &Node) -> Result<Option<Value>, Undecided> {
-        let Some(default) = &node.keywords().default else { return Ok(None) };
+        let Some(default) = node.keywords().default.as_ref().filter(|_| self.sets_defaults) else { return Ok(None) };
         self.budget.spend(4 + default.text().len() as u64)?;
         default.value().cloned().map(Some)
     }

@@ -8,7 +8,7 @@ use crd_guard_model::schema::{CelRule, ListType, Node, Place, canonical};
 use serde_json::{Map, Value};
 
 use super::fault::{Fault, FaultKind};
-use super::limits;
+use super::{embedded, limits};
 use crate::cel::{self, Outcome};
 use crate::context::Context;
 
@@ -16,6 +16,8 @@ use crate::context::Context;
 pub struct Validation {
     pub faults: Vec<Fault>,
     pub undecided: Vec<(Location, Undecided)>,
+    /// Sets that hold an object or a list. They are valid, but server-side apply cannot handle them.
+    pub unappliable: Vec<Location>,
 }
 
 pub fn all_rules(_: &CelRule) -> bool {
@@ -53,17 +55,18 @@ impl Pass<'_> {
         cursor: &Cursor,
     ) -> Done {
         self.context.budget.spend(2)?;
-        if !limits::has_type(node, value) {
-            return self.note(cursor, Ok(Some(FaultKind::Type)));
-        }
-        self.note(cursor, limits::broken(node, value, self.context).map(|keyword| keyword.map(FaultKind::Limit)))?;
-        if !value.is_null() {
+        let has_type = limits::has_type(node, value);
+        let broken = || Ok(limits::broken(node, value, self.context)?.map(FaultKind::Limit));
+        self.note(cursor, if has_type { broken() } else { Ok(Some(FaultKind::Type)) })?;
+        // In an update, ratcheting may forgive the wrong type. The rules then run on the value all the same.
+        if !value.is_null() && (has_type || before.is_some()) {
             for rule in node.keywords().rules.iter().filter(|rule| (self.wanted)(rule)) {
                 let outcome = cel::evaluate(rule, node, is_resource, value, before, self.context);
                 self.note(cursor, outcome.map(|outcome| self.rule_fault(rule, outcome)))?;
             }
         }
         match value {
+            _ if !has_type => Ok(()),
             Value::Object(fields) => self.fields(node, fields, before, cursor),
             Value::Array(items) => self.items(node, items, before, cursor),
             _ => Ok(()),
@@ -84,8 +87,7 @@ impl Pass<'_> {
         for name in node.required.iter().filter(|name| !fields.contains_key(name.as_ref())) {
             self.note(&Cursor::Field(cursor, name), Ok(Some(FaultKind::Required)))?;
         }
-        let is_set = |name: &str| fields.get(name).and_then(Value::as_str).is_some_and(|text| !text.is_empty());
-        if node.embedded_resource && !(is_set("apiVersion") && is_set("kind")) {
+        if node.embedded_resource && !embedded::is_valid(fields) {
             self.note(cursor, Ok(Some(FaultKind::Embedded)))?;
         }
         for (name, field) in fields {
@@ -98,6 +100,10 @@ impl Pass<'_> {
     }
 
     fn items(&mut self, node: &Node, items: &[Value], before: Option<&Value>, cursor: &Cursor) -> Done {
+        if node.list_type == ListType::Set && items.iter().any(|item| item.is_object() || item.is_array()) {
+            self.context.budget.spend(cursor.cost())?;
+            self.validation.unappliable.push(cursor.location());
+        }
         if node.list_type != ListType::Atomic && items.len() > 1 {
             let mut seen = HashSet::new();
             for item in items {

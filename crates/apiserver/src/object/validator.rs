@@ -7,7 +7,7 @@ use crd_guard_model::quote;
 use crd_guard_model::schema::Place;
 use serde_json::Value;
 
-use super::fault::Fault;
+use super::fault::{Fault, FaultKind};
 use super::normalize::{Changes, normalize};
 use super::validate::{Validation, all_rules, validate};
 use crate::context::Context;
@@ -29,8 +29,9 @@ pub struct ValidatedObject {
 impl ValidatedObject {
     /// `before` is the stored object that this one replaces, already pruned and defaulted.
     pub fn of(place: Place, mut object: Value, before: Option<&Value>, context: &Context) -> Result<Self, Undecided> {
-        let Changes { pruned, defaulted } = normalize(place, &mut object, &context.budget)?;
-        let Validation { faults, undecided } = validate(place, &object, before, &all_rules, context)?;
+        let Changes { pruned, defaulted, malformed } = normalize(place, &mut object, &context.budget)?;
+        let Validation { mut faults, undecided, .. } = validate(place, &object, before, &all_rules, context)?;
+        faults.extend(malformed.into_iter().map(|at| Fault { at, kind: FaultKind::Embedded }));
         Ok(Self { object, pruned, defaulted, faults, undecided })
     }
 

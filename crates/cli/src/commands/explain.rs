@@ -24,7 +24,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 fn table() -> String {
     let width = Rule::ALL.iter().map(|rule| rule.id().len()).max().unwrap_or_default();
     let row = |rule: &Rule| {
-        format!("{BOLD}{:width$}{BOLD:#}  {}  {}\n", rule.id(), level_name(rule.info().level), rule.info().summary)
+        let level = if rule.info().only_in_strict { "off " } else { level_name(rule.info().level) };
+        format!("{BOLD}{:width$}{BOLD:#}  {level}  {}\n", rule.id(), rule.info().summary)
     };
     Rule::ALL.iter().map(row).collect()
 }
@@ -34,6 +35,9 @@ fn page(rule: Rule) -> String {
     let mut level = level_name(info.level).to_owned();
     if info.level == Level::Warn && info.strict_denies {
         level += "; deny in profile strict";
+    }
+    if info.only_in_strict {
+        level = format!("ignore; {level} in profile strict");
     }
     let waiver = if info.waivable {
         format!(

@@ -2,6 +2,7 @@
 
 mod check;
 mod commands;
+mod faults;
 mod git;
 mod incidents;
 mod outputs;

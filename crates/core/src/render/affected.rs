@@ -1,6 +1,7 @@
 //! What a finding means for the stored objects. They are named, never quoted.
 
 use crd_guard_diff::edit::Edit;
+use crd_guard_diff::effect::Damage;
 use crd_guard_model::quote;
 
 use super::words::few;
@@ -18,20 +19,29 @@ pub fn sentence(finding: &Finding, affected: &Affected) -> String {
         return format!("No {kind} objects are stored{source}");
     }
     if *count == 0 {
-        return format!("0 of {total} {objects} affected{source}");
+        let defaults = if affected.only_default > 0 {
+            format!("; in {} it holds only the default", affected.only_default)
+        } else {
+            String::new()
+        };
+        return format!("0 of {total} {objects} affected{defaults}{source}");
     }
-    let outcome = match (finding.rule, finding.edit()) {
-        (Rule::CrdDeleted, _) => "would be destroyed".into(),
-        (Rule::PruningEnabled, _) | (_, Some(Edit::Dropped | Edit::Closed)) => "would lose data".into(),
-        (_, Some(Edit::Required)) => "would lack it".into(),
-        (_, Some(Edit::Default { .. })) if *harmed > 0 => format!("would change, {harmed} of them frozen"),
-        (_, Some(Edit::Default { .. })) => "would change".into(),
-        (_, Some(Edit::Merge { .. })) => "would hold duplicates".into(),
-        (_, Some(Edit::RulesAdded(_))) if harmed == count => "would be frozen".into(),
-        (_, Some(Edit::RulesAdded(_))) if *harmed > 0 => format!("would fail it, {harmed} of them frozen"),
-        (_, Some(Edit::RulesAdded(_))) => "would fail it".into(),
-        (_, Some(_)) => "would not fit".into(),
-        (_, None) => "would be affected".into(),
+    let plainly = match (finding.rule, finding.edit()) {
+        (Rule::CrdDeleted, _) => "would be destroyed",
+        (Rule::PruningEnabled | Rule::FieldPruned, _) | (_, Some(Edit::Dropped | Edit::Closed)) => "would lose data",
+        (_, Some(Edit::Required)) => "would lack it",
+        (_, Some(Edit::Default { .. })) => "would change",
+        (_, Some(Edit::Merge { .. })) => "would hold duplicates",
+        (_, Some(Edit::RulesAdded(_) | Edit::RulesRetyped(_))) => "would fail it",
+        (_, Some(Edit::Unappliable) | None) => "would be affected",
+        (_, Some(_)) => "would not fit",
+    };
+    let is_retyped = matches!(finding.edit(), Some(Edit::Retyped { .. } | Edit::Typed(_)));
+    let outcome = match affected.damage {
+        Some(Damage::Frozen) if harmed == count && plainly != "would change" => "would be frozen".into(),
+        Some(Damage::Frozen) => format!("{plainly}, {harmed} of them frozen"),
+        Some(Damage::Lost) if harmed == count && !is_retyped => "would lose data".into(),
+        _ => plainly.into(),
     };
     let at_least = if affected.is_complete { "" } else { "At least " };
     let names = few(affected.names.iter().map(|name| quote::brief(name, 80)), NAMES_SHOWN, *count);

@@ -45,11 +45,27 @@ pub fn within_version(subject: &str, edit: &Edit) -> String {
             let rule = if dependent_rules.is_some() { "; a CEL rule names the field, and may then fail" } else { "" };
             format!("{subject} {}{rule}", default(before.as_deref(), after.as_deref()))
         }
+        Edit::RulesRetyped(dependent) => {
+            let rule = dependent.rules.first().map(|rule| rule_text(rule)).unwrap_or_default();
+            format!(
+                "{subject} has another type in CEL, so a rule that reads it may now fail and freeze objects: `{rule}`"
+            )
+        }
+        Edit::Unappliable => {
+            format!("{subject} is a set of objects or lists, so server-side apply fails for every object that uses it")
+        }
+        Edit::EnumWidened(Some(added)) => {
+            format!("{subject} can now be {}, which older clients do not know", value(added))
+        }
+        Edit::EnumWidened(None) => {
+            format!("{subject} loses its enum, so it can hold values that older clients do not know")
+        }
+        Edit::Optional => format!("{subject} is no longer required, so older clients can read objects without it"),
         Edit::Merge { before, after } => {
             let harm = match after {
                 Strategy::Atomic => "managers that share it now conflict in server-side apply",
                 Strategy::Granular => "server-side apply now merges what it used to replace",
-                _ if edit.can_harm() => "duplicates are rejected and break server-side apply",
+                _ if after.finds_duplicates_in(before) => "duplicates are rejected and break server-side apply",
                 Strategy::Set | Strategy::Keyed(_) => "server-side apply tells its items apart differently",
             };
             format!("{subject} changes from {} to {}, so {harm}", strategy(before), strategy(after))
@@ -100,7 +116,14 @@ pub fn divergence(subject: &str, edit: &Edit, holder: &str, writer: &str, into_s
         Edit::Closed => {
             format!("{subject} prunes unknown content that {holder} keeps, and nothing converts it, {loss}")
         }
-        _ => format!("{subject} is missing but {holder} has it, and nothing converts it, {loss}"),
+        Edit::Default { .. } => format!(
+            "{subject} has a default that {holder} lacks, so a write adds it to objects stored as {holder}, and a rule that compares them with oldSelf freezes them"
+        ),
+        Edit::Typed(after) => format!(
+            "{subject} must be of type {after} but is free-form in {holder}, so a write through {writer} erases or fails on what does not fit"
+        ),
+        Edit::Dropped => format!("{subject} is missing but {holder} has it, and nothing converts it, {loss}"),
+        _ => format!("for objects stored as {holder}, {}", within_version(subject, edit)),
     }
 }
 
@@ -117,7 +140,7 @@ fn limit(Limit { keyword, value: setting, is_exclusive, rejects }: &Limit) -> St
 
 fn added_rules(rules: &[AddedRule]) -> String {
     let Some(worst) = rules.iter().find(|rule| rule.risk.is_some()).or(rules.first()) else { return String::new() };
-    let text = quote::brief(&Vec::from_iter(worst.text.split_whitespace()).join(" "), 70);
+    let text = rule_text(&worst.text);
     let risk = match worst.risk {
         None => "",
         Some(FreezeRisk::Root) => "; it is at the root, so it can freeze objects",
@@ -126,6 +149,10 @@ fn added_rules(rules: &[AddedRule]) -> String {
     };
     let count = if rules.len() > 1 { format!("{} new CEL rules", rules.len()) } else { "a new CEL rule".into() };
     format!("has {count} that may reject what was valid{risk}: `{text}`")
+}
+
+pub fn rule_text(rule: &str) -> String {
+    quote::brief(&Vec::from_iter(rule.split_whitespace()).join(" "), 70)
 }
 
 fn value(value: &Value) -> String {

@@ -1,7 +1,7 @@
 use crd_guard_model::quote;
 
 use super::words::{name, versions};
-use super::{affected, edit, unchecked};
+use super::{affected, edit, objects, unchecked};
 use crate::detail::{Detail, PreserveCause, SubresourceEdit};
 use crate::finding::{Finding, Waived};
 
@@ -96,6 +96,11 @@ impl Finding {
                 versions(stored),
                 if *ends_rollback { "; the previous CRD lacks it, so there is no rollback" } else { "" }
             ),
+            Detail::WebhookDropped { switches_to: Some(to), .. } => format!(
+                "webhook conversion is dropped while {} becomes the storage version, so objects are moved to it unconverted \
+                 and lose what does not fit",
+                name(to)
+            ),
             Detail::WebhookDropped { stored, .. } if stored.len() > 1 => format!(
                 "webhook conversion is dropped while {} are stored, so objects are read unconverted and lose what does \
                  not fit at their next write",
@@ -109,6 +114,19 @@ impl Finding {
                  converted"
                     .into()
             }
+            Detail::WebhookAdded { has_ca_bundle } => format!(
+                "conversion now goes through a webhook{}, so requests that need conversion fail until it is running and trusted",
+                if *has_ca_bundle { "" } else { " that has no caBundle yet" }
+            ),
+            Detail::Unembedded => format!(
+                "{subject} is no longer an embedded resource, so its apiVersion, kind and metadata are hidden at once and erased at \
+                 the next write"
+            ),
+            Detail::LegacyFieldsTyped { count } => format!(
+                "{subject} and {} more were free-form and now have a type, so stored values that do not fit break or are pruned",
+                count.saturating_sub(1)
+            ),
+            Detail::Objects { effect, damage } => objects::sentence(&subject, effect, *damage),
             Detail::CaBundleDropped => {
                 "the conversion webhook's caBundle is dropped, so requests that need conversion fail until it is \
                  injected again"
@@ -121,6 +139,9 @@ impl Finding {
                     }
                     SubresourceEdit::StatusRemoved => {
                         "loses the status subresource, so writes to /status fail and an update without status erases it"
+                    }
+                    SubresourceEdit::ScaleAdded => {
+                        "puts a field behind the scale subresource, so an object is frozen if its replicas are not a count or its selector is not a string"
                     }
                     SubresourceEdit::ScaleRemoved => "loses the scale subresource, so autoscalers and kubectl scale fail",
                     SubresourceEdit::ScaleRepointed => {

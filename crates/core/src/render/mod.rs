@@ -4,6 +4,7 @@ mod affected;
 mod edit;
 mod json;
 mod message;
+mod objects;
 mod remedy;
 mod rule;
 mod unchecked;

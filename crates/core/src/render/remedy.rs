@@ -1,12 +1,15 @@
 //! The safe way out of each finding. None advises deleting or force-replacing a CRD.
 
 use crd_guard_diff::edit::Edit;
+use crd_guard_diff::effect::Damage;
+use crd_guard_model::path::Segment;
 use crd_guard_model::quote;
 
 use super::words::name;
-use crate::detail::{Detail, PreserveCause};
+use crate::detail::{Detail, PreserveCause, SubresourceEdit};
 use crate::finding::Finding;
 use crate::report::CrdReport;
+use crate::rule::Rule;
 
 const NEVER_FORCE: &str = "Do not force the update or delete the CRD: either destroys every object.";
 
@@ -73,6 +76,32 @@ impl CrdReport {
             Detail::StorageChanged { ends_rollback: false, from, .. } => {
                 format!("Once the upgrade has settled, run {migrate}, so that {} can be removed later.", name(from))
             }
+            Detail::WebhookDropped { switches_to: Some(to), .. } => format!(
+                "Make this change in two steps.\n\
+                 1. Apply the switch of the storage version to {} with the conversion webhook still in place.\n\
+                 2. Run {migrate}, and then apply this change again.",
+                name(to)
+            ),
+            Detail::WebhookAdded { .. } => {
+                "Start the webhook before this change, and make sure that the CRD gets its caBundle.".into()
+            }
+            Detail::Subresource(SubresourceEdit::ScaleAdded) => {
+                "Correct the objects that `crd-guard check --cluster` names first, or point the scale subresource at other fields.".into()
+            }
+            Detail::Unembedded => "Keep `x-kubernetes-embedded-resource: true` there, or declare the three fields.".into(),
+            Detail::Schema { edit: Edit::RulesRetyped(_), .. } => {
+                "Keep the field's type and format, or change the rule with them. `crd-guard check --cluster` shows whether it fails on a stored object.".into()
+            }
+            Detail::Schema { edit: Edit::Default { dependent_rules: Some(_), before: Some(_), .. }, .. } => {
+                "Set the field explicitly in the objects that rely on the old default, or keep the default.".into()
+            }
+            Detail::Schema { edit: Edit::Closed, .. } if finding.path.as_ref().is_some_and(|path| path.segments().last() == Some(&Segment::Field("metadata".into()))) => {
+                "Leave `x-kubernetes-embedded-resource` as it was, or first move the fields that would be pruned out of that metadata.".into()
+            }
+            Detail::Diverges { edit: Edit::Default { .. }, holder, .. } => {
+                format!("Give the field the same default in {}, or run {migrate} before adding it.", name(holder))
+            }
+            Detail::Objects { damage: Damage::ApplyFails, .. } => Rule::ObjectsFrozen.info().fix.into(),
             Detail::WebhookDropped { stored, .. } if stored.len() > 1 => {
                 format!("Keep the conversion webhook, run {migrate}, and drop the webhook once one version is stored.")
             }
@@ -81,11 +110,11 @@ impl CrdReport {
                  Bring it back before serving another version."
                     .into()
             }
-            Detail::Schema { edit: edit @ Edit::Merge { .. }, .. } if !edit.can_harm() => {
+            Detail::Schema { edit: Edit::Merge { before, after }, .. } if !after.finds_duplicates_in(before) => {
                 "Check which objects have more than one field manager there, and how their manifests will now merge."
                     .into()
             }
-            Detail::Schema { edit: Edit::Default { dependent_rules: Some(_), .. }, .. } => {
+            Detail::Schema { edit: Edit::Default { dependent_rules: Some(_), before: None, .. }, .. } => {
                 "Run `crd-guard check --cluster`. If the rule fails on objects with the default, loosen it in the same \
                  change, or leave the default out."
                     .into()

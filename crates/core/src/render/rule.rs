@@ -22,7 +22,7 @@ impl fmt::Display for ObjectEffect {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
         out.write_str(match self {
             Self::None => "no effect",
-            Self::Lifts => "a warning if none is affected",
+            Self::Lifts => "a denial only if one is harmed",
             Self::Raises => "a denial if one is harmed",
             Self::Needed => "needed",
         })

@@ -14,6 +14,10 @@ pub fn sentence(subject: &str, unchecked: &Unchecked) -> String {
         Unchecked::Schema(reason) => ("the schema".into(), reason.to_string()),
         Unchecked::RemainingSchemas => ("the rest of the schemas".into(), Undecided::Budget.to_string()),
         Unchecked::Divergence => ("whether the served versions diverge".into(), Undecided::Budget.to_string()),
+        Unchecked::Conversion { holder } => (
+            "the conversion".into(),
+            format!("{} holds it differently, and only the webhook knows how it is converted", name(holder)),
+        ),
         Unchecked::Objects(reason) => ("the stored objects".into(), of_objects(reason)),
         Unchecked::SomeObjects { count, total, reason } => {
             (format!("{count} of {total} stored objects"), of_objects(reason))
@@ -40,6 +44,8 @@ fn of_objects(reason: &ObjectsUnchecked) -> String {
         Hidden { holder } => {
             format!("they were exported through a version that hides this; export them through {}", name(holder))
         }
+        MayLackDefault => "a list does not show whether etcd holds the old default, so it is taken not to".into(),
+        WebhookUntrusted => "they can be converted only if the caBundle is injected again".into(),
         NotEvaluated => "a rule or pattern here cannot be evaluated, or takes too long".into(),
         NoManagedFields => "they show no managedFields; export them with `kubectl get --show-managed-fields`".into(),
     }

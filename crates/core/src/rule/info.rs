@@ -11,6 +11,8 @@ pub struct RuleInfo {
     pub objects: ObjectEffect,
     /// Whether the strict profile turns its warning into a denial.
     pub strict_denies: bool,
+    /// It is ignored in the default profile.
+    pub only_in_strict: bool,
     /// The API server's own refusals cannot be waived.
     pub waivable: bool,
     /// When it fires.
@@ -59,7 +61,7 @@ pub enum Harm {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ObjectEffect {
     None,
-    /// A denial becomes a warning if the complete list shows no object affected.
+    /// A denial becomes a warning if the complete list shows no object harmed.
     Lifts,
     /// A warning becomes a denial if an object is harmed.
     Raises,

@@ -3,7 +3,8 @@
 use super::info::{Anchor, Harm, Level, ObjectEffect, RuleInfo};
 
 /// A row gives the name, id, level, harm, the effect of stored objects and whether `strict` denies. In brackets it may
-/// set `anchor`, `keys` and `consequence`. Its three texts say when the rule fires, why it matters, and what to do.
+/// set `anchor`, `keys`, `consequence` and `only_in_strict`. Its three texts say when the rule fires, why it matters,
+/// and what to do.
 macro_rules! rules {
     ($($name:ident $id:literal $level:ident $harm:ident $objects:ident strict: $strict:literal
        $([$($column:ident: $value:expr),*])? $summary:literal $why:literal $fix:literal)*) => {
@@ -28,6 +29,7 @@ macro_rules! rules {
                             summary: $summary,
                             why: $why,
                             fix: $fix,
+                            only_in_strict: false,
                             consequence: "",
                             anchor: Anchor::Subject,
                             keys: &[],
@@ -112,20 +114,22 @@ rules! {
      previous release lacks the new version, it can no longer be applied."
     "Serve a version for one release before storing it. Afterwards run `crd-guard migrate NAME --apply`."
 
-    ConversionChanged "conversion-changed" Warn DataLost None strict: true
+    ConversionChanged "conversion-changed" Warn DataLost Lifts strict: true
     [anchor: Anchor::Crd(&["spec", "conversion"]), keys: &["strategy", "webhook"]]
-    "Webhook conversion, or its CA bundle, is dropped. It is denied if conversion goes while several versions are \
-     stored."
+    "Webhook conversion is added or dropped, or its CA bundle is dropped. Dropping the webhook is denied while \
+     several versions are stored and their schemas differ."
     "Without the webhook, objects are read through other versions unconverted, and the next write erases what does \
-     not fit. Without the CA bundle, every request that needs conversion fails."
+     not fit. If the webhook is not running or lacks its CA bundle, every request that needs conversion fails."
     "Keep the conversion block until one version is stored and served. Leave `caBundle` to its injector, and update \
      the CRD with an apply rather than a replace."
 
-    SubresourceChanged "subresource-changed" Warn ClientsBroken None strict: true
+    SubresourceChanged "subresource-changed" Warn ClientsBroken Raises strict: true
     [anchor: Anchor::Key("subresources"), keys: &["status", "scale"]]
-    "The status subresource is added or removed, or scale is removed or repointed."
+    "The status subresource is added or removed. Or the scale subresource is removed, points at other fields, or is \
+     added over a field that may hold a value which it rejects."
     "With the status subresource, status in ordinary writes is ignored silently; without it, `/status` is not found. \
-     Autoscalers depend on scale."
+     Autoscalers depend on scale. Its fields are checked on every write, without ratcheting, so an object whose \
+     replicas are negative or whose selector is not a string is frozen."
     "Ship the change together with the controller that expects it."
 
     PruningEnabled "pruning-enabled" Warn DataLost Raises strict: true
@@ -138,7 +142,8 @@ rules! {
 
     FieldPruned "field-pruned" Deny DataLost Lifts strict: true
     [keys: &["x-kubernetes-preserve-unknown-fields", "additionalProperties", "nullable"]]
-    "Data that the old schema kept is now pruned. Under `.status` it is only a warning."
+    "Data that the old schema kept is now pruned. It is only a warning under `.status`, for a field that the old \
+     schema forbade, and if every stored value equals the old default."
     "The API server accepts the change, hides the data at once, and erases it at the object's next write of any kind."
     "Keep the field in the schema, marked as deprecated, until no object holds it."
 
@@ -156,16 +161,30 @@ rules! {
      pruned."
     "Run `crd-guard check --cluster`, and correct the objects that it names before the upgrade."
 
+    ObjectsFrozen "objects-frozen" Deny ObjectsBroken Needed strict: true
+    "A stored object would newly fail every update, or every status update, and no other rule explains why."
+    "A frozen object cannot be changed or lose its finalizers, so it can never be deleted either."
+    "Correct the objects that are named before this change, or loosen the new CRD so that it accepts them."
+
+    ApplyBroken "apply-broken" Deny ObjectsBroken Lifts strict: true
+    [keys: &["x-kubernetes-list-type"]]
+    "The schema newly makes server-side apply fail for objects that are valid, as a set of objects or of lists does."
+    "The API server accepts the CRD. Server-side apply of such an object then fails with code 500, and Flux, Argo CD \
+     and Helm 4 depend on it."
+    "Make the list atomic, or a map list with `x-kubernetes-list-map-keys`."
+
     StorageDropsFields "storage-drops-fields" Deny DataLost Lifts strict: true
     [keys: TYPE_KEYS]
-    "With conversion None, the new storage version would prune or retype what stored objects hold."
-    "Nothing converts the objects. Each one meets the new version's schema at its next write, through any version."
+    "With conversion None, the new storage version would prune or retype what stored objects hold. Under \
+     `.status` it is only a warning."
+    "Nothing converts the objects. At its next write, through any version, each one is pruned by the new schema."
     "Give the new storage version the same fields and types, or add a conversion webhook before switching."
 
-    VersionsDiverge "versions-diverge" Warn DataLost None strict: true
-    "With conversion None, a write through one served version newly loses, or fails on, another's fields."
-    "A write keeps only the fields that both its own version and the storage version declare. Even adding a label \
-     erases the rest."
+    VersionsDiverge "versions-diverge" Warn DataLost Raises strict: true
+    "A write through one served version newly erases, or fails on, what another version stores."
+    "With conversion None, a write keeps only the fields that both its own version and the storage version declare. \
+     Even adding a label erases the rest. A default that only the version of the write has makes `self` differ from \
+     `oldSelf`, which freezes objects under a rule that compares the two."
     "Make the same change in every served version, or add a conversion webhook."
 
     RequiredAdded "required-added" Warn WritesRejected Raises strict: true
@@ -175,35 +194,60 @@ rules! {
      cannot be updated at all."
     "Give the field a default, or keep it optional until every object has it."
 
-    ValidationTightened "validation-tightened" Warn WritesRejected None strict: true
+    ValidationTightened "validation-tightened" Warn WritesRejected Raises strict: true
     [keys: LIMIT_KEYS]
     "An enum, a bound, a pattern, a format, `nullable`, or `allOf`, `anyOf`, `oneOf` or `not` rejects a value that \
      was valid."
-    "From Kubernetes 1.30 an unchanged value is spared, but creating or restoring such an object fails."
+    "Creating or restoring such an object fails. From Kubernetes 1.30, ratcheting forgives an update that leaves the \
+     value unchanged. It does not at the root of the object, in an embedded resource's `apiVersion`, `kind` and \
+     `metadata`, or if the value has free-form data anywhere inside it. There the object is frozen."
     "Correct the objects and manifests that hold such a value first, or keep accepting it."
 
     CelTightened "cel-tightened" Warn WritesRejected Raises strict: true
     [keys: &["x-kubernetes-validations"]]
-    "A CEL rule is added or changed, and may reject what was valid. Stored objects raise it only if it freezes one."
-    "A rule that fails at the root, raises an error, or is a transition rule that fails on an unchanged value, \
-     rejects every update. Such an object cannot even lose its finalizers."
+    "A CEL rule is added or changed, or a field that it reads gets another CEL type, and it may reject what was valid. \
+     Stored objects turn the warning into a denial only if one of them would be frozen."
+    "Ratcheting does not forgive a rule that raises an error, uses `oldSelf`, is at the root, or is on a value with \
+     free-form data inside it. If such a rule fails on a stored object, every update of it fails, even one that only \
+     removes a finalizer."
     "Guard optional fields with `has()`, put the rule on the narrowest field, and use `optionalOldSelf` to spare \
      existing values."
 
     DefaultChanged "default-changed" Warn ClientsBroken Raises strict: true
     [keys: &["default"]]
-    "A default is added to, changed on or removed from an existing field. Stored objects raise it only if an \
-     unchanged CEL rule freezes one that gets the default."
+    "A default is added to, changed on or removed from an existing field. Stored objects turn the warning into a \
+     denial only if one of them would be frozen."
     "A new default shows at once in every object that lacks the field, and controllers act on it. A changed one \
-     gives the same manifest another meaning."
+     gives the same manifest another meaning. An object that was not written since the old default came does not \
+     hold it in etcd, so it changes too."
     "Set the field explicitly in the objects and manifests that rely on the old behaviour."
 
     MergeStrategyChanged "merge-strategy-changed" Warn ObjectsBroken Raises strict: true
     [keys: &["x-kubernetes-list-type", "x-kubernetes-list-map-keys", "x-kubernetes-map-type"]]
-    "The effective list type, map keys or map type changes. Stored objects raise it if one holds duplicates."
+    "The effective list type, map keys or map type changes. Stored objects turn the warning into a denial if one of \
+     them holds duplicates."
     "Duplicates in a set or a map list break server-side apply. When a field becomes atomic, its managers conflict, \
      and the one that forces drops the others' entries."
     "Remove duplicates first, and check which fields have more than one manager."
+
+    NameRemoved "name-removed" Warn ClientsBroken None strict: true
+    [anchor: Anchor::Crd(&["spec", "names"]), keys: &["singular", "shortNames", "categories"],
+     consequence: "so commands and clients that use it fail"]
+    "A short name, a category, the singular name or a selectable field is removed."
+    "Commands such as `kubectl get SHORTNAME` no longer find the kind, and a list with that field selector is refused."
+    "Keep it, or move scripts and clients off it first."
+
+    EnumWidened "enum-widened" Warn ClientsBroken None strict: false
+    [keys: &["enum"], only_in_strict: true]
+    "An enum gains a value, or is removed."
+    "A client that was written for the old values can now read one that it does not know."
+    "Say in the release notes that clients must expect new values."
+
+    RequiredRemoved "required-removed" Warn ClientsBroken None strict: false
+    [anchor: Anchor::RequiredEntry, only_in_strict: true]
+    "A required field becomes optional, and has no default."
+    "A client that relies on the field can now read an object without it."
+    "Give the field a default, or say in the release notes that it can be absent."
 
     ManagedFieldsStale "managed-fields-stale" Deny ObjectsBroken Needed strict: true
     "A removed version is named in an object's `managedFields`. Kubewarden hides those, so only the command line \

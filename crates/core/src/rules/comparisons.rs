@@ -40,9 +40,16 @@ pub fn rule_for(edit: &Edit) -> Rule {
         Edit::Typed(_) => Rule::FieldTyped,
         Edit::Required => Rule::RequiredAdded,
         Edit::Narrowed(_) => Rule::ValidationTightened,
-        Edit::RulesAdded(_) => Rule::CelTightened,
+        Edit::Unappliable => Rule::ApplyBroken,
+        Edit::EnumWidened(_) => Rule::EnumWidened,
+        Edit::Optional => Rule::RequiredRemoved,
+        Edit::RulesAdded(_) | Edit::RulesRetyped(_) => Rule::CelTightened,
         Edit::Default { .. } => Rule::DefaultChanged,
         Edit::Merge { .. } => Rule::MergeStrategyChanged,
         Edit::Undecided { .. } => Rule::Unchecked,
     }
+}
+
+pub fn is_null_lost(edit: &Edit) -> bool {
+    matches!(edit, Edit::Narrowed(limits) if limits.iter().any(|limit| limit.keyword == "nullable"))
 }

@@ -1,93 +1,255 @@
-//! With conversion None, a write keeps only what both its own version and the storage version declare.
+//! Differences between the versions of one CRD. With conversion None, a write keeps only what both its own version and
+//! the storage version declare.
 
 use std::collections::BTreeSet;
 
 use crd_guard_apiserver::context::Context;
+use crd_guard_apiserver::object::may_not_forgive;
 use crd_guard_diff::compare::Scope;
 use crd_guard_diff::edit::{Difference, Edit};
 use crd_guard_diff::update::{Side, Update};
 use crd_guard_model::budget::Undecided;
 use crd_guard_model::crd::Version;
 use crd_guard_model::path::Path;
+use crd_guard_model::schema::Place;
 
-use super::comparisons::{Comparisons, rule_for};
-use crate::detail::Detail;
+use super::comparisons::{Comparisons, is_null_lost, rule_for};
+use crate::detail::{Detail, Unchecked};
 use crate::finding::Finding;
 use crate::rule::Rule;
 
 /// Adds the differences between versions that are new, and that no finding in `findings` already stands for.
 pub fn find(update: &Update, context: &Context, findings: &mut Vec<Finding>) -> Result<(), Undecided> {
-    let Some(storage) = update.new.storage_version().filter(|_| !update.new.converts_by_webhook()) else {
-        return Ok(());
-    };
-    let said: BTreeSet<(Rule, Option<&str>, Path)> = (findings.iter())
-        .filter_map(|finding| {
-            let rule = rule_for(finding.edit()?);
-            let version = update.version(Side::New, finding.version.as_deref()?)?;
-            // A type that differs does so in both directions.
-            let is_mutual = matches!(rule, Rule::TypeChanged | Rule::FieldTyped);
-            let rule = if is_mutual { Rule::TypeChanged } else { rule };
-            Some((rule, (!is_mutual).then_some(version.name.as_str()), finding.path.clone()?))
-        })
-        .collect();
-    let mut search = Search {
-        update,
-        before: Comparisons::new(Scope::Shape, context),
-        after: Comparisons::new(Scope::Shape, context),
-    };
+    let Some(storage) = update.new.storage_version() else { return Ok(()) };
+    let said = findings.iter().filter_map(|finding| {
+        let version = update.version(Side::New, finding.version.as_deref()?)?;
+        Some(place_of(finding.edit()?, version, finding.path.as_ref()?))
+    });
+    let mut search = Search { update, context, said: said.collect(), findings };
+    let (mut shapes, mut limits) =
+        (Comparisons::new(Scope::Shape, context), Comparisons::new(Scope::Constraints, context));
     // Whatever passes between two versions passes through storage, so each is compared with that one alone.
     for other in update.new.spec.versions.iter().filter(|version| version.served && !version.storage) {
-        let mut retyped = BTreeSet::new();
+        if update.new.converts_by_webhook() {
+            search.converted(storage, other, &mut shapes, &mut limits)?;
+        } else {
+            search.unconverted(storage, other, &mut shapes, &mut limits)?;
+        }
+    }
+    if let Some((from, _)) =
+        update.storage_switch().filter(|(from, _)| update.new.converts_by_webhook() && !update.serves(Side::New, from))
+    {
+        update
+            .version(Side::New, from)
+            .map_or(Ok(()), |from| search.converted(storage, from, &mut shapes, &mut limits))?;
+    }
+    search.write_only_defaults()
+}
+
+/// Whether every version in use holds the same fields and types as the storage version.
+pub fn needs_no_conversion(update: &Update, context: &Context) -> Result<bool, Undecided> {
+    let Some(storage) = update.new.storage_version() else { return Ok(false) };
+    let mut shapes = Comparisons::new(Scope::Shape, context);
+    for other in update.new.spec.versions.iter().filter(|other| other.served || update.stored.contains(&*other.name)) {
         for (holder, writer) in [(storage, other), (other, storage)] {
-            for Difference { path, edit } in search.new_differences(holder, writer)? {
-                let rule = rule_for(&edit);
-                let is_echo = match rule {
-                    Rule::TypeChanged => said.contains(&(rule, None, path.clone())) || !retyped.insert(path.clone()),
-                    Rule::RequiredAdded if !writer.served => true,
-                    _ => said.contains(&(rule, Some(&writer.name), path.clone())),
-                };
-                if !is_echo {
-                    let detail = Detail::Diverges { holder: holder.name.clone(), into_storage: writer.storage, edit };
-                    let finding = Finding::new(Rule::VersionsDiverge, detail).in_version(&writer.name);
-                    findings.push(Finding { path: Some(path), ..finding });
-                }
+            if differences(update, Side::New, holder, writer, &mut shapes)?
+                .iter()
+                .any(|found| found.edit != Edit::Required)
+            {
+                return Ok(false);
             }
         }
     }
-    Ok(())
+    Ok(true)
+}
+
+type Said<'a> = (Rule, Option<&'a str>, Path);
+
+fn place_of<'a>(edit: &Edit, version: &'a Version, path: &Path) -> Said<'a> {
+    match rule_for(edit) {
+        // A type that differs does so in both directions.
+        Rule::TypeChanged | Rule::FieldTyped => (Rule::TypeChanged, None, path.clone()),
+        rule => (rule, Some(&version.name), path.clone()),
+    }
+}
+
+fn differences(
+    update: &Update,
+    side: Side,
+    holder: &Version,
+    writer: &Version,
+    comparisons: &mut Comparisons,
+) -> Result<Vec<Difference>, Undecided> {
+    let schema = |version: &Version| update.schema(side, &version.name, comparisons.context);
+    let (held, written) = (schema(holder)?, schema(writer)?);
+    let comparison = comparisons.of(&held, &written);
+    if comparison.is_cut_short { Err(Undecided::Budget) } else { Ok(comparison.differences.clone()) }
 }
 
 struct Search<'s, 'a> {
     update: &'s Update<'a>,
-    before: Comparisons<'s>,
-    after: Comparisons<'s>,
+    context: &'s Context,
+    said: BTreeSet<Said<'a>>,
+    findings: &'s mut Vec<Finding>,
 }
 
-impl Search<'_, '_> {
-    fn new_differences(&mut self, holder: &Version, writer: &Version) -> Result<Vec<Difference>, Undecided> {
-        let (update, context) = (self.update, self.after.context);
-        let formerly =
-            |version: &Version| update.version(Side::Old, &version.name).filter(|old| old.served || old.storage);
-        let compared_before =
-            formerly(holder).is_some() && formerly(writer).is_some() && !update.old.converts_by_webhook();
-        let is_unchanged = |version| formerly(version).is_some_and(|old| old.has_same_schema_text(version));
-        context.budget.spend(holder.schema_text().map_or(0, str::len) as u64 / 128)?;
-        if holder.has_same_schema_text(writer) || (compared_before && is_unchanged(holder) && is_unchanged(writer)) {
+impl<'a> Search<'_, 'a> {
+    fn unconverted(
+        &mut self,
+        storage: &'a Version,
+        other: &'a Version,
+        shapes: &mut Comparisons,
+        limits: &mut Comparisons,
+    ) -> Result<(), Undecided> {
+        let is_new_pair = self.update.old.converts_by_webhook() || !self.were_in_use(storage, other);
+        let mut retyped = BTreeSet::new();
+        for (holder, writer) in [(storage, other), (other, storage)] {
+            for difference in self.new_differences(holder, writer, is_new_pair, shapes)? {
+                let counts = match difference.edit {
+                    Edit::Retyped { .. } => retyped.insert(difference.path.clone()),
+                    Edit::Typed(_) => is_new_pair && holder.storage,
+                    Edit::Required => writer.served,
+                    _ => true,
+                };
+                if counts {
+                    self.report(holder, writer, difference);
+                }
+            }
+        }
+        // A version that was served before has had its limits compared with its own old ones.
+        if is_new_pair {
+            self.harmful_limits(storage, other, limits)?
+                .into_iter()
+                .for_each(|found| self.report(storage, other, found));
+        }
+        Ok(())
+    }
+
+    fn harmful_limits(
+        &self,
+        holder: &Version,
+        writer: &Version,
+        limits: &mut Comparisons,
+    ) -> Result<Vec<Difference>, Undecided> {
+        let mut found = self.new_differences(holder, writer, true, limits)?;
+        if !found.is_empty() {
+            let schema = self.update.schema(Side::New, &writer.name, self.context)?;
+            found.retain(|Difference { path, edit }| can_harm(edit, schema.place().reach(path.segments())));
+        }
+        Ok(found)
+    }
+
+    /// Only the webhook knows whether it converts what the two versions hold differently. A field that one version
+    /// gains is left out: no stored object has it yet.
+    fn converted(
+        &mut self,
+        storage: &'a Version,
+        other: &'a Version,
+        shapes: &mut Comparisons,
+        limits: &mut Comparisons,
+    ) -> Result<(), Undecided> {
+        let (holder, writer) =
+            if self.update.stored.contains(&*storage.name) { (storage, other) } else { (other, storage) };
+        let is_new_pair =
+            !self.were_in_use(storage, other) || (writer.storage && self.update.storage_switch().is_some());
+        let mut found = self.new_differences(holder, writer, is_new_pair, shapes)?;
+        found.retain(|Difference { path, edit }| {
+            (is_new_pair || matches!(edit, Edit::Retyped { .. }))
+                && *edit != Edit::Required
+                && !self.said.contains(&place_of(edit, writer, path))
+        });
+        if is_new_pair && found.is_empty() {
+            found = self.harmful_limits(holder, writer, limits)?;
+        }
+        let first = found.iter().find(|found| matches!(found.edit, Edit::Retyped { .. })).or(found.first());
+        self.findings.extend(first.map(|first| {
+            let finding =
+                Finding::unchecked(Unchecked::Conversion { holder: holder.name.clone() }).in_version(&writer.name);
+            Finding { path: Some(first.path.clone()), ..finding }
+        }));
+        Ok(())
+    }
+
+    /// A read defaults by the stored version and a write by its own, so `self` can have a field that `oldSelf` lacks.
+    fn write_only_defaults(&mut self) -> Result<(), Undecided> {
+        let (update, versions) = (self.update, &self.update.new.spec.versions);
+        let mut defaults = Comparisons::new(Scope::WriteOnlyDefaults, self.context);
+        let may_store = |version: &&Version| {
+            version.storage || update.version(Side::Old, &version.name).is_some_and(|old| update.old.may_store(old))
+        };
+        for writer in versions.iter().filter(|writer| writer.served && versions.len() > 1) {
+            let mut has_transition_rule = None;
+            for holder in versions.iter().filter(may_store).filter(|holder| holder.name != writer.name) {
+                let is_new_pair = !update.serves(Side::Old, &writer.name)
+                    || !update.version(Side::Old, &holder.name).is_some_and(|old| update.old.may_store(old));
+                let mentions_old_self = || writer.schema_text().is_some_and(|text| text.contains("oldSelf"));
+                if self.may_newly_differ(holder, writer, is_new_pair)?
+                    && *has_transition_rule.get_or_insert_with(mentions_old_self)
+                {
+                    for difference in self.new_differences(holder, writer, is_new_pair, &mut defaults)? {
+                        self.report(holder, writer, difference);
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn were_in_use(&self, one: &Version, other: &Version) -> bool {
+        let was_in_use = |version: &Version| {
+            self.update.version(Side::Old, &version.name).is_some_and(|old| old.served || old.storage)
+        };
+        was_in_use(one) && was_in_use(other)
+    }
+
+    fn may_newly_differ(&self, holder: &Version, writer: &Version, is_new_pair: bool) -> Result<bool, Undecided> {
+        let is_unchanged = |version: &Version| {
+            self.update.version(Side::Old, &version.name).is_some_and(|old| old.has_same_schema_text(version))
+        };
+        self.context.budget.spend(4 + holder.schema_text().map_or(0, str::len) as u64 / 128)?;
+        Ok(!holder.has_same_schema_text(writer) && (is_new_pair || !is_unchanged(holder) || !is_unchanged(writer)))
+    }
+
+    fn new_differences(
+        &self,
+        holder: &Version,
+        writer: &Version,
+        is_new_pair: bool,
+        comparisons: &mut Comparisons,
+    ) -> Result<Vec<Difference>, Undecided> {
+        if !self.may_newly_differ(holder, writer, is_new_pair)? {
             return Ok(Vec::new());
         }
-        let differences = |comparisons: &mut Comparisons, side| {
-            let (held, written) =
-                (update.schema(side, &holder.name, context)?, update.schema(side, &writer.name, context)?);
-            let comparison = comparisons.of(&held, &written);
-            if comparison.is_cut_short { Err(Undecided::Budget) } else { Ok(comparison.differences.clone()) }
-        };
-        let mut found = differences(&mut self.after, Side::New)?;
-        found.retain(|difference| !matches!(difference.edit, Edit::Typed(_)));
-        if compared_before && !found.is_empty() {
-            let known = differences(&mut self.before, Side::Old)?;
+        let mut found = differences(self.update, Side::New, holder, writer, comparisons)?;
+        if !is_new_pair && !found.is_empty() {
+            let known = differences(self.update, Side::Old, holder, writer, comparisons)?;
             let known: BTreeSet<_> = known.iter().map(|known| (rule_for(&known.edit), &known.path)).collect();
             found.retain(|difference| !known.contains(&(rule_for(&difference.edit), &difference.path)));
         }
         Ok(found)
+    }
+
+    fn report(&mut self, holder: &Version, writer: &'a Version, Difference { path, edit }: Difference) {
+        let place = place_of(&edit, writer, &path);
+        let is_echo =
+            if matches!(edit, Edit::Default { .. }) { !self.said.insert(place) } else { self.said.contains(&place) };
+        if !is_echo {
+            let detail = Detail::Diverges { holder: holder.name.clone(), into_storage: writer.storage, edit };
+            self.findings.push(Finding {
+                path: Some(path),
+                ..Finding::new(Rule::VersionsDiverge, detail).in_version(&writer.name)
+            });
+        }
+    }
+}
+
+/// Whether a limit that only the version of the write has can erase something, or block every write through it.
+fn can_harm(edit: &Edit, place: Option<Place>) -> bool {
+    match edit {
+        Edit::Narrowed(_) => is_null_lost(edit) || place.is_some_and(may_not_forgive),
+        Edit::RulesAdded(rules) => rules.iter().any(|rule| rule.risk.is_some()) || place.is_some_and(may_not_forgive),
+        Edit::Merge { before, after } => after.finds_duplicates_in(before),
+        Edit::RulesRetyped(_) | Edit::Unappliable => true,
+        _ => false,
     }
 }

@@ -100,7 +100,14 @@ fn storage(update: &Update) -> Option<Finding> {
 fn conversion(update: &Update) -> Option<Finding> {
     let Update { old, new, .. } = update;
     if !old.converts_by_webhook() {
-        return None;
+        let in_use = new
+            .spec
+            .versions
+            .iter()
+            .filter(|version| version.served || version.storage || update.stored.contains(&*version.name));
+        let detail = Detail::WebhookAdded { has_ca_bundle: new.has_ca_bundle() };
+        return (new.converts_by_webhook() && in_use.count() > 1)
+            .then(|| Finding::new(Rule::ConversionChanged, detail));
     }
     if new.converts_by_webhook() {
         let is_dropped = old.has_ca_bundle() && !new.has_ca_bundle();
@@ -109,7 +116,11 @@ fn conversion(update: &Update) -> Option<Finding> {
     let stored = stored_afterwards(update);
     let level = if stored.len() > 1 { Level::Deny } else { Level::Warn };
     let serves_another = new.spec.versions.iter().any(|version| version.served && !version.storage);
-    Some(Finding { level, ..Finding::new(Rule::ConversionChanged, Detail::WebhookDropped { stored, serves_another }) })
+    let switches_to = update.storage_switch().map(|(_, to)| to.to_owned());
+    Some(Finding {
+        level,
+        ..Finding::new(Rule::ConversionChanged, Detail::WebhookDropped { stored, serves_another, switches_to })
+    })
 }
 
 fn subresources(old: &Version, new: &Version) -> impl Iterator<Item = Finding> {

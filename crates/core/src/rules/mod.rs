@@ -3,14 +3,17 @@
 mod comparisons;
 mod divergence;
 mod lifecycle;
+mod names;
 mod pruning;
+mod scale;
 mod schemas;
 
 pub use lifecycle::migration_record;
 
 use crate::change::Change;
+use crate::detail::{Detail, SubresourceEdit};
 use crate::finding::Finding;
-use crate::rule::Rule;
+use crate::rule::{Level, Rule};
 use crd_guard_apiserver::context::Context;
 use crd_guard_diff::update::Update;
 
@@ -21,11 +24,26 @@ pub(crate) fn apply(change: Change, update: Option<&Update>, context: &Context) 
         (Change::Create(new), _) => pruning::refusals(None, new),
         (Change::Update { .. }, Some(update)) => {
             let mut findings = lifecycle::on_update(update);
+            findings.extend(names::removed(update));
+            for version in &update.new.spec.versions {
+                let is_repointed = |finding: &Finding| {
+                    finding.detail == Detail::Subresource(SubresourceEdit::ScaleRepointed)
+                        && finding.version.as_ref() == Some(&version.name)
+                };
+                let added = scale::added(update, version, context).filter(|_| !findings.iter().any(is_repointed));
+                findings.extend(added);
+            }
             findings.extend(pruning::refusals(Some(update.old), update.new));
             findings.extend(pruning::enabled(update));
             let refuses_defaults = findings.iter().any(|finding| finding.rule == Rule::DefaultsWithoutPruning);
             let of_schemas = schemas::on_update(update, context).into_iter();
             findings.extend(of_schemas.filter(|finding| !(refuses_defaults && finding.rule == Rule::DefaultChanged)));
+            for finding in findings.iter_mut().filter(|finding| matches!(finding.detail, Detail::WebhookDropped { .. }))
+            {
+                if divergence::needs_no_conversion(update, context) == Ok(true) {
+                    finding.level = Level::Warn;
+                }
+            }
             findings
         }
         (Change::Update { .. }, None) => Vec::new(),

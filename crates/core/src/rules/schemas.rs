@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 
 use crd_guard_apiserver::context::Context;
-use crd_guard_diff::compare::Scope;
+use crd_guard_diff::compare::{Scope, is_forbidden};
 use crd_guard_diff::edit::{Difference, Edit};
 use crd_guard_diff::update::{Side, Update, VersionPair};
 use crd_guard_model::budget::Undecided;
 use crd_guard_model::path::Path;
 
-use super::comparisons::{Comparisons, rule_for};
+use super::comparisons::{Comparisons, is_null_lost, rule_for};
 use super::divergence;
 use crate::detail::{Detail, Unchecked};
 use crate::finding::Finding;
@@ -44,7 +44,8 @@ fn version_pairs<'a>(update: &Update<'a>) -> Vec<VersionPair<'a>> {
     for old in &update.old.spec.versions {
         let name = old.name.as_str();
         let Some(new) = update.version(Side::New, name) else { continue };
-        let is_in_use = (old.served && new.served) || update.stored.contains(name);
+        // A version is kept unserved because objects may be stored in it. Only a cluster knows whether they are.
+        let is_in_use = (old.served && new.served) || update.old.may_store(old);
         if is_in_use && !old.has_same_schema_text(new) {
             pairs.push(VersionPair { from: name, to: name });
         }
@@ -78,13 +79,23 @@ fn compare_pair(
         .collect();
 
     let comparison = comparisons.of(&old, &new);
+    let is_in_use = update.stored.contains(from) || (update.serves(Side::Old, from) && update.serves(Side::New, to));
     let is_news = |Difference { path, edit }: &&Difference| {
         let rule = rule_for(edit);
-        (update.serves(Side::New, to) || !only_validates(edit))
+        let is_loss = matches!(rule, Rule::FieldPruned | Rule::TypeChanged | Rule::FieldTyped) || is_null_lost(edit);
+        (is_in_use || is_loss)
+            && (from == to || !rule.info().only_in_strict)
+            && (update.serves(Side::New, to) || !only_validates(edit))
             && !already_said.contains(&(rule, path))
             && (rule != Rule::FieldPruned || !was_never_stored(path))
     };
-    let news: Vec<Finding> = comparison.differences.iter().filter(is_news).map(|found| finding(found, pair)).collect();
+    let mut news = Vec::from_iter(comparison.differences.iter().filter(is_news).map(|found| finding(found, pair)));
+    // No valid object is known to be there. Stored objects can still show one.
+    for finding in news.iter_mut().filter(|finding| finding.level == Level::Deny) {
+        if !is_in_use || finding.path.as_ref().is_some_and(|path| is_forbidden(old.place(), path, context)) {
+            finding.level = Level::Warn;
+        }
+    }
     findings.extend(news);
     if comparison.is_cut_short { Err(Undecided::Budget) } else { Ok(()) }
 }
@@ -92,8 +103,13 @@ fn compare_pair(
 /// A write is validated by the version that it is sent through alone. A stored one still prunes and defaults.
 fn only_validates(edit: &Edit) -> bool {
     match edit {
-        Edit::Required | Edit::RulesAdded(_) => true,
-        Edit::Narrowed(limits) => limits.iter().all(|limit| limit.keyword != "nullable"),
+        Edit::Required
+        | Edit::RulesAdded(_)
+        | Edit::RulesRetyped(_)
+        | Edit::Unappliable
+        | Edit::EnumWidened(_)
+        | Edit::Optional => true,
+        Edit::Narrowed(_) => !is_null_lost(edit),
         _ => false,
     }
 }
@@ -106,7 +122,7 @@ fn finding(Difference { path, edit }: &Difference, VersionPair { from, to }: Ver
     let detail = Detail::Schema { edit: edit.clone(), stored_as: (from != to).then(|| from.into()) };
     let finding = Finding { path: Some(path.clone()), ..Finding::new(rule, detail).in_version(to) };
     // A controller writes its status again.
-    if rule == Rule::FieldPruned && path.is_under_status() {
+    if matches!(rule, Rule::FieldPruned | Rule::StorageDropsFields) && path.is_under_status() {
         Finding { level: Level::Warn, ..finding }
     } else {
         finding

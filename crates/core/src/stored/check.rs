@@ -1,16 +1,18 @@
-//! Decides what to ask of the stored objects, and through which version to list them.
+//! Lists the objects, and adds what they show to the findings.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow;
 
 use crd_guard_apiserver::context::Context;
-use crd_guard_diff::update::{Side, Update, VersionPair};
+use crd_guard_apiserver::object::OBJECT_STEPS;
+use crd_guard_diff::update::{Side, Update};
+use crd_guard_model::budget::Undecided;
 use crd_guard_model::crd::Crd;
 
-use super::counts::Counts;
-use super::question::Question;
+use super::blame::always_counts;
+use super::plan::{Plan, any_served};
 use super::scan::Scan;
-use super::schema_check::SchemaCheck;
-use super::store::Objects;
+use super::store::{ListQuery, Objects};
 use crate::change::Mode;
 use crate::detail::{Detail, ObjectsUnchecked, Unchecked};
 use crate::finding::Finding;
@@ -18,70 +20,97 @@ use crate::levels;
 use crate::rule::Rule;
 use crate::settings::Settings;
 
-pub(crate) struct ObjectCheck<'i, 'a> {
+pub(crate) struct ObjectCheck<'c, 'a> {
     /// The CRD that the objects are stored under.
     pub crd: &'a Crd<'a>,
-    pub update: Option<&'i Update<'a>>,
-    pub settings: &'i Settings,
+    pub update: Option<&'c Update<'a>>,
+    pub settings: &'c Settings,
     pub mode: Mode,
-    pub context: &'i Context,
+    pub context: &'c Context,
 }
 
 fn unchecked(reason: ObjectsUnchecked) -> Finding {
     Finding::unchecked(Unchecked::Objects(reason))
 }
 
-impl<'i, 'a> ObjectCheck<'i, 'a> {
+impl<'a> ObjectCheck<'_, 'a> {
     /// Sets `affected` on `findings`, and returns the findings that only the objects reveal.
     pub fn run(&self, mut objects: Objects, findings: &mut Vec<Finding>) -> Vec<Finding> {
-        if matches!(objects, Objects::Unknown) {
+        if matches!(objects, Objects::Unknown) || self.update.is_some_and(|update| update.new.malformed().is_some()) {
             return Vec::new();
         }
-        let mut unknowns = Vec::from_iter(self.unconvertible());
-        if self.mode == Mode::Admission
-            && !findings.iter().any(|finding| levels::depends_on_objects(finding, self.settings))
-        {
-            return unknowns;
-        }
-        let first_candidate = findings.len();
-        findings.extend(self.managed_fields_candidates());
-
-        let mut all_counts: Vec<Option<Counts>> = findings.iter().map(|_| None).collect();
-        let mut lists: BTreeMap<Result<&str, ObjectsUnchecked>, Vec<Question>> = BTreeMap::new();
-        for question in self.questions(findings, &mut unknowns) {
-            let view = if matches!(objects, Objects::Given(_)) { Ok("") } else { self.view(&question) };
-            lists.entry(view).or_default().push(question);
-        }
-        for (view, questions) in lists {
-            let is_decisive = |index: usize| {
-                findings.get(index).is_some_and(|found| levels::depends_on_objects(found, self.settings))
-            };
-            if self.mode == Mode::Review || questions.iter().flat_map(Question::findings).any(is_decisive) {
-                let problem = view.and_then(|view| {
-                    Scan { crd: self.crd, mode: self.mode, context: self.context }.run(
-                        &mut objects,
-                        view,
-                        &questions,
-                        &mut all_counts,
-                    )
-                });
-                unknowns.extend(problem.err().map(unchecked));
+        let mut revealed = Vec::from_iter(self.only_the_webhook_knows());
+        let plan = match self.update.map(|update| Plan::new(update, self.context)).transpose() {
+            Ok(plan) => plan,
+            Err(reason) => {
+                return revealed.into_iter().chain([unchecked(ObjectsUnchecked::Undecided(reason))]).collect();
             }
+        };
+        let mut lists = plan.as_ref().map(Plan::lists).unwrap_or_default();
+        let is_changed = plan.as_ref().is_some_and(|plan| !plan.parts.fields.is_empty());
+        // A list costs policy-server memory and time, so the policy asks for one only if it can matter.
+        let may_lift = findings.iter().any(|finding| levels::may_lift(finding, self.settings));
+        if self.mode == Mode::Admission && !is_changed && !may_lift {
+            return revealed;
         }
+        let first_revealed = findings.len();
+        findings.extend(self.managed_fields_candidates());
+        if !is_changed && !findings.iter().any(always_counts) {
+            return revealed;
+        }
+        if lists.is_empty() || matches!(objects, Objects::Given(_)) {
+            lists = BTreeMap::from([(any_served(self.crd), Vec::new())]);
+        }
+
+        let mut scan = Scan::new(self.crd, plan.as_ref(), findings, lists.len() > 1, self.context);
+        let (mut total, mut failed) = (0, BTreeMap::new());
+        for (view, stored_as) in &lists {
+            let stored_as = matches!(objects, Objects::Store(_)).then_some(stored_as.as_slice());
+            let (checked, result) = self.list(&mut objects, view, &mut |json| scan.add(json, stored_as));
+            total = total.max(checked);
+            failed.extend(result.err().map(|reason| (*view, reason)));
+        }
+        // One empty list shows that there are no objects in any version.
+        if total == 0 && failed.len() < lists.len() {
+            failed.clear();
+        }
+        revealed.extend(failed.values().cloned().map(unchecked));
+        // Behind a webhook each version has a list of its own, and a finding rests on that one alone.
+        let has_own_list = self.crd.converts_by_webhook() && matches!(objects, Objects::Store(_));
+        let saw_all = |finding: &Finding| match finding.versions().filter(|_| has_own_list) {
+            Some(pair) => !failed.contains_key(pair.from),
+            None => failed.is_empty(),
+        };
+        let all_counts = scan.finish();
         for (finding, counts) in findings.iter_mut().zip(all_counts) {
-            let Some(counts) = counts else { continue };
-            unknowns.extend(counts.unchecked(finding));
-            finding.affected = counts.into_affected(&self.crd.spec.names.kind, self.mode == Mode::Admission);
+            let counts = counts.out_of(total, saw_all(finding));
+            // A rule that cannot be evaluated at all has been reported already.
+            let is_said = finding.rule == Rule::Unchecked && finding.edit().is_some();
+            if !is_said && !levels::is_ignored(finding.rule, self.settings) {
+                revealed.extend(counts.unchecked(finding, any_served(self.crd)));
+            }
+            let affected = counts.into_affected(&self.crd.spec.names.kind, self.mode == Mode::Admission);
+            finding.affected = affected.filter(|affected| affected.count > 0 || always_counts(finding));
         }
-        unknowns.dedup();
-        let is_confirmed = |candidate: &Finding| candidate.affected.as_ref().is_some_and(|affected| affected.count > 0);
-        findings.drain(first_candidate..).filter(is_confirmed).chain(unknowns).collect()
+        revealed.dedup();
+        let is_confirmed = |finding: &Finding| finding.affected.as_ref().is_some_and(|affected| affected.count > 0);
+        findings.drain(first_revealed..).filter(is_confirmed).chain(revealed).collect()
     }
 
-    fn unconvertible(&self) -> Option<Finding> {
+    /// Says so if what happens to the objects newly depends on the conversion webhook.
+    fn only_the_webhook_knows(&self) -> Option<Finding> {
         let update = self.update.filter(|update| update.new.converts_by_webhook())?;
-        let (_, to) = update.storage_switch()?;
-        Some(unchecked(ObjectsUnchecked::NewStorageByWebhook).in_version(to))
+        if let Some((_, to)) = update.storage_switch() {
+            return Some(unchecked(ObjectsUnchecked::NewStorageByWebhook).in_version(to));
+        }
+        if update.old.has_ca_bundle() && !update.new.has_ca_bundle() {
+            return Some(unchecked(ObjectsUnchecked::WebhookUntrusted));
+        }
+        let is_new = |name: &str| !update.old.converts_by_webhook() || !update.serves(Side::Old, name);
+        let is_converted = |name: &str| update.stored.iter().any(|stored| *stored != name);
+        let mut served = update.new.spec.versions.iter().filter(|version| version.served);
+        let version = served.find(|version| is_new(&version.name) && is_converted(&version.name))?;
+        Some(unchecked(ObjectsUnchecked::Unconverted).in_version(&version.name))
     }
 
     fn managed_fields_candidates(&self) -> Vec<Finding> {
@@ -91,72 +120,44 @@ impl<'i, 'a> ObjectCheck<'i, 'a> {
         removed.map(|old| Finding::new(Rule::ManagedFieldsStale, Detail::ManagedFields).in_version(&old.name)).collect()
     }
 
-    fn questions<'f>(&self, findings: &'f [Finding], unknowns: &mut Vec<Finding>) -> Vec<Question<'f, 'a>>
-    where
-        'i: 'f,
-    {
-        let mut questions = Vec::new();
-        let mut pairs: BTreeMap<VersionPair, Vec<(usize, &Finding)>> = BTreeMap::new();
-        for (index, finding) in findings.iter().enumerate() {
-            let pair = match (finding.rule, &finding.version) {
-                (Rule::CrdDeleted, _) => {
-                    questions.push(Question::Exists(index));
-                    None
-                }
-                (Rule::ManagedFieldsStale, Some(version)) => {
-                    questions.push(Question::ManagedThrough(index, format!("{}/{version}", self.crd.spec.group)));
-                    None
-                }
-                (Rule::PruningEnabled, _) => self.storage_pair(),
-                (Rule::Unchecked, _) => None,
-                _ => finding.versions().filter(|_| finding.edit().is_some_and(|edit| edit.shows_in_objects())),
-            };
-            if let Some(pair) = pair {
-                pairs.entry(pair).or_default().push((index, finding));
+    /// Returns how many objects `examine` finished with. What was counted before an error still stands.
+    fn list(
+        &self,
+        objects: &mut Objects,
+        view: &str,
+        examine: &mut dyn FnMut(&str) -> Result<(), Undecided>,
+    ) -> (usize, Result<(), ObjectsUnchecked>) {
+        let (mut checked, mut seen, mut stopped) = (0, 0, None);
+        let is_review = self.mode == Mode::Review;
+        let mut visit = |json: &str| {
+            seen += 1;
+            if stopped.is_none() {
+                stopped =
+                    if is_review { self.context.budget.apart(OBJECT_STEPS, || examine(json)) } else { examine(json) }
+                        .err();
+                checked += usize::from(stopped.is_none());
             }
-        }
-        let Some(update) = self.update else { return questions };
-        for (pair, members) in pairs {
-            match SchemaCheck::new(update, pair, members, self.context) {
-                Ok(check) => questions.push(Question::Survives(check)),
-                Err(reason) => unknowns.push(unchecked(ObjectsUnchecked::Undecided(reason))),
-            }
-        }
-        questions
-    }
-
-    /// Objects are pruned by their own version's schema when read, and under conversion None by the new storage's.
-    fn storage_pair(&self) -> Option<VersionPair<'a>> {
-        let update = self.update?;
-        let (from, to) = (&update.old.storage_version()?.name, &update.new.storage_version()?.name);
-        let stays = update.version(Side::New, from).is_some();
-        Some(VersionPair { from, to: if stays && update.new.converts_by_webhook() { from } else { to } })
-    }
-
-    /// The version to list, such that the list shows all that `question` is about.
-    fn view<'q>(&self, question: &Question<'q, 'a>) -> Result<&'q str, ObjectsUnchecked>
-    where
-        'a: 'q,
-    {
-        let crd = self.crd;
-        let stored = crd.stored_versions();
-        let only_stored = if let [only] = stored.as_slice() { Some(*only) } else { None };
-        let storage = crd.storage_version().map(|version| version.name.as_str());
-        let candidates: Vec<&str> = match question {
-            Question::Survives(check) => {
-                only_stored.filter(|_| !crd.converts_by_webhook()).into_iter().chain([check.from]).collect()
-            }
-            _ => storage
-                .into_iter()
-                .chain(crd.spec.versions.iter().filter(|version| version.served).map(|version| &*version.name))
-                .collect(),
+            // Kubewarden's list is in memory already, so counting the rest is free.
+            if stopped.is_some() && is_review { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         };
-        let Some(view) = candidates.iter().copied().find(|version| crd.serves(version)) else {
-            return Err(ObjectsUnchecked::NotServed { version: candidates.last().copied().unwrap_or_default().into() });
+        let (crd, spec) = (self.crd, &self.crd.spec);
+        let listed = match objects {
+            Objects::Store(_) if !crd.serves(view) => Err(ObjectsUnchecked::NotServed { version: view.into() }),
+            Objects::Store(_) if !is_review && crd.converts_by_webhook() && crd.stored_versions() != [view] => {
+                Err(ObjectsUnchecked::ListNeedsWebhook)
+            }
+            Objects::Store(store) => {
+                let query =
+                    ListQuery { group: &spec.group, version: view, kind: &spec.names.kind, plural: &spec.names.plural };
+                store.list(&query, &mut visit).map_err(ObjectsUnchecked::ListFailed)
+            }
+            Objects::Given(texts) => {
+                let _ = texts.iter().try_for_each(|text| visit(text));
+                Ok(())
+            }
+            Objects::Unknown => Ok(()),
         };
-        if self.mode == Mode::Admission && crd.converts_by_webhook() && only_stored != Some(view) {
-            return Err(ObjectsUnchecked::ListNeedsWebhook);
-        }
-        Ok(view)
+        let of = (!is_review).then_some(seen);
+        (checked, listed.and(stopped.map_or(Ok(()), |reason| Err(ObjectsUnchecked::Stopped { checked, of, reason }))))
     }
 }

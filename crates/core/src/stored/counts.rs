@@ -1,4 +1,7 @@
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
+
+use crd_guard_diff::effect::Damage;
 
 use crate::detail::{ObjectsUnchecked, Unchecked};
 use crate::finding::{Affected, Finding};
@@ -10,38 +13,49 @@ const NAMES_KEPT: usize = 20;
 pub enum Outcome {
     /// The object shows no `managedFields`.
     Unmanaged,
+    /// It loses a value that equals the old default.
+    OnlyDefault,
     /// The object is in another version, and only a webhook could convert it.
     Unconverted,
+    /// It is damaged if etcd lacks a default that the list shows.
+    MayLackDefault,
+    Undecided,
     /// The object was read through a version that does not show the part in question.
     Hidden,
-    Undecided,
     Affected,
     Harmed,
+    Damaged(Damage),
 }
 
 #[derive(Default)]
 pub struct Counts {
     affected: Affected,
-    /// The smallest names, so that the order of the list does not show in a message.
-    names: BTreeSet<String>,
+    /// Harmed objects first, and then by name, so that the order of the list does not show in a message.
+    names: BTreeSet<(Reverse<bool>, String)>,
     unmanaged: usize,
     unconverted: usize,
     hidden: usize,
+    may_lack_default: usize,
     undecided: usize,
 }
 
 impl Counts {
-    pub fn add(&mut self, namespace: &str, name: &str, outcome: Outcome) {
+    pub fn add(&mut self, name: &str, outcome: Outcome) {
         match outcome {
             Outcome::Unmanaged => self.unmanaged += 1,
             Outcome::Unconverted => self.unconverted += 1,
+            Outcome::MayLackDefault => self.may_lack_default += 1,
             Outcome::Hidden => self.hidden += 1,
             Outcome::Undecided => self.undecided += 1,
-            Outcome::Affected | Outcome::Harmed => {
+            Outcome::OnlyDefault => self.affected.only_default += 1,
+            Outcome::Affected | Outcome::Harmed | Outcome::Damaged(_) => {
+                let is_harmed = outcome >= Outcome::Harmed;
                 self.affected.count += 1;
-                self.affected.harmed += usize::from(outcome == Outcome::Harmed);
-                let name = if name.is_empty() { "(unnamed)" } else { name };
-                self.names.insert(if namespace.is_empty() { name.into() } else { [namespace, name].join("/") });
+                self.affected.harmed += usize::from(is_harmed);
+                if let Outcome::Damaged(damage) = outcome {
+                    self.affected.damage = self.affected.damage.max(Some(damage));
+                }
+                self.names.insert((Reverse(is_harmed), name.into()));
                 if self.names.len() > NAMES_KEPT {
                     self.names.pop_last();
                 }
@@ -56,18 +70,18 @@ impl Counts {
     }
 
     /// Says so if some objects could not be judged for `finding`.
-    pub fn unchecked(&self, finding: &Finding) -> Option<Finding> {
+    pub fn unchecked(&self, finding: &Finding, storage: &str) -> Option<Finding> {
         let (count, reason) = if self.unconverted > 0 {
             (self.unconverted, ObjectsUnchecked::Unconverted)
         } else if self.hidden > 0 {
             (
                 self.hidden,
-                ObjectsUnchecked::Hidden {
-                    holder: finding.versions().map(|pair| pair.from).unwrap_or_default().into(),
-                },
+                ObjectsUnchecked::Hidden { holder: finding.versions().map_or(storage, |pair| pair.from).into() },
             )
         } else if self.undecided > 0 {
             (self.undecided, ObjectsUnchecked::NotEvaluated)
+        } else if self.may_lack_default > 0 {
+            (self.may_lack_default, ObjectsUnchecked::MayLackDefault)
         } else if self.unmanaged > 0 && self.unmanaged == self.affected.total {
             (self.unmanaged, ObjectsUnchecked::NoManagedFields)
         } else {
@@ -83,7 +97,7 @@ impl Counts {
 
     /// None unless the count says something: that some are affected, or that none is.
     pub fn into_affected(self, kind: &str, is_cached: bool) -> Option<Affected> {
-        let names = self.names.into_iter().collect();
+        let names = self.names.into_iter().map(|(_, name)| name).collect();
         let affected = Affected { names, is_cached, kind: kind.into(), ..self.affected };
         (affected.count > 0 || affected.is_complete).then_some(affected)
     }

@@ -1,12 +1,12 @@
-//! Judges a change against the objects that are really stored, one object at a time.
+//! Puts the objects that are really stored through the old and the new CRD, one object at a time.
 
+mod blame;
 mod check;
 mod counts;
-mod field_filter;
+mod examine;
 mod hidden;
-mod question;
+mod plan;
 mod scan;
-mod schema_check;
 mod store;
 
 pub(crate) use check::ObjectCheck;

@@ -1,108 +1,210 @@
-//! Goes through one list, and counts the answers.
+//! Counts, object by object, what each finding means for it. Damage that no finding explains becomes one.
 
-use std::collections::BTreeMap;
-use std::ops::ControlFlow;
+use std::collections::{BTreeMap, HashMap};
 
 use crd_guard_apiserver::context::Context;
-use crd_guard_apiserver::object::OBJECT_STEPS;
+use crd_guard_diff::effect::{Effect, Impact};
+use crd_guard_diff::filter::FieldFilter;
 use crd_guard_model::budget::Undecided;
 use crd_guard_model::crd::Crd;
+use crd_guard_model::path::{Path, Segment};
 use serde_json::Value;
 
+use super::blame::{self, always_counts};
 use super::counts::{Counts, Outcome};
-use super::field_filter::FieldFilter;
-use super::question::Question;
-use super::store::{ListQuery, Objects};
-use crate::change::Mode;
-use crate::detail::ObjectsUnchecked;
+use super::examine::{Examined, Examiner};
+use super::hidden::HiddenFields;
+use super::plan::{Plan, PlannedRoute};
+use crate::detail::{Detail, ObjectsUnchecked, Unchecked};
+use crate::finding::Finding;
+use crate::rule::Rule;
 
-pub struct Scan<'s> {
-    pub crd: &'s Crd<'s>,
-    pub mode: Mode,
-    pub context: &'s Context,
+pub struct Scan<'s, 'a> {
+    crd: &'a Crd<'a>,
+    context: &'s Context,
+    filter: FieldFilter,
+    examiner: Option<Examiner<'s, 'a>>,
+    hidden: HiddenFields,
+    findings: &'s mut Vec<Finding>,
+    /// How many of `findings` were there before any object was seen. The last of them stands for objects that cannot
+    /// be judged in a part that no finding is about.
+    known: usize,
+    unexplained: BTreeMap<(Rule, Option<Path>), usize>,
+    counts: Vec<Counts>,
+    /// With several lists, the outcomes by object and finding, so that each object is counted once.
+    by_object: Option<HashMap<(String, usize), Outcome>>,
 }
 
-impl Scan<'_> {
-    /// Puts `questions` to every object of one list. What was counted before an error still stands.
-    pub fn run(
-        &self,
-        objects: &mut Objects,
-        view: &str,
-        questions: &[Question],
-        all_counts: &mut [Option<Counts>],
-    ) -> Result<(), ObjectsUnchecked> {
-        let filter = FieldFilter::for_questions(questions);
-        let asked: Vec<usize> = questions.iter().flat_map(Question::findings).collect();
-        let mut found: BTreeMap<usize, Counts> = BTreeMap::new();
-        let (mut checked, mut seen, mut stopped) = (0, 0, None);
-        let mut visit = |text: &str| {
-            seen += 1;
-            if stopped.is_none() {
-                let mut examine = || self.examine(text, &filter, questions, &mut found);
-                let budget = &self.context.budget;
-                stopped = if self.mode == Mode::Review { budget.apart(OBJECT_STEPS, examine) } else { examine() }.err();
-                checked += usize::from(stopped.is_none());
-            }
-            // Kubewarden's list is in memory already, so counting the rest is free.
-            if stopped.is_some() && self.mode == Mode::Review {
-                ControlFlow::Break(())
-            } else {
-                ControlFlow::Continue(())
-            }
-        };
-        let spec = &self.crd.spec;
-        let query = ListQuery { group: &spec.group, version: view, kind: &spec.names.kind, plural: &spec.names.plural };
-        let listed = match objects {
-            Objects::Store(store) => store.list(&query, &mut visit).map_err(ObjectsUnchecked::ListFailed),
-            Objects::Given(texts) => {
-                let _ = texts.iter().try_for_each(|text| visit(text));
-                Ok(())
-            }
-            Objects::Unknown => Ok(()),
-        };
-        let of = (self.mode == Mode::Admission).then_some(seen);
-        let result =
-            listed.and(stopped.map_or(Ok(()), |reason| Err(ObjectsUnchecked::Stopped { checked, of, reason })));
-        for index in asked {
-            if let Some(slot) = all_counts.get_mut(index) {
-                *slot = Some(found.remove(&index).unwrap_or_default().out_of(checked, result.is_ok()));
-            }
+/// The worst outcome for each finding that one object touches, by index.
+#[derive(Default)]
+struct Outcomes(BTreeMap<usize, Outcome>);
+
+impl Outcomes {
+    fn add(&mut self, index: usize, outcome: Outcome) {
+        self.0.entry(index).and_modify(|known| *known = outcome.max(*known)).or_insert(outcome);
+    }
+}
+
+impl<'s, 'a> Scan<'s, 'a> {
+    pub fn new(
+        crd: &'a Crd<'a>,
+        plan: Option<&'s Plan<'s, 'a>>,
+        findings: &'s mut Vec<Finding>,
+        has_several_lists: bool,
+        context: &'s Context,
+    ) -> Self {
+        let mut filter = plan.map(|plan| plan.parts.fields.clone()).unwrap_or_default();
+        filter.include_fields(&["apiVersion"]);
+        for name in ["name", "namespace", "resourceVersion"] {
+            filter.include_fields(&["metadata", name]);
         }
-        result
+        if findings.iter().any(|finding| finding.detail == Detail::ManagedFields) {
+            let field = |name: &str| Segment::Field(name.into());
+            filter.include(&[field("metadata"), field("managedFields"), Segment::Items, field("apiVersion")]);
+        }
+        findings.push(Finding::unchecked(Unchecked::Objects(ObjectsUnchecked::NotEvaluated)));
+        Self {
+            crd,
+            context,
+            filter,
+            examiner: plan.map(|plan| Examiner::new(plan, context)),
+            hidden: HiddenFields::default(),
+            known: findings.len(),
+            findings,
+            unexplained: BTreeMap::new(),
+            counts: Vec::new(),
+            by_object: has_several_lists.then(HashMap::new),
+        }
     }
 
-    fn examine(
-        &self,
-        text: &str,
-        filter: &FieldFilter,
-        questions: &[Question],
-        found: &mut BTreeMap<usize, Counts>,
-    ) -> Result<(), Undecided> {
-        let object = filter.read(text, &self.context.budget)?;
+    /// `stored_as` gives the versions that this list stands for. Without it the object comes from an export.
+    pub fn add(&mut self, json: &str, stored_as: Option<&[&'a str]>) -> Result<(), Undecided> {
+        let object = self.filter.read(json, &self.context.budget)?;
         let text_at = |pointer| object.pointer(pointer).and_then(Value::as_str).unwrap_or_default();
-        let view = text_at("/apiVersion").rsplit('/').next().unwrap_or_default();
-        let mut outcomes = Vec::new();
-        for question in questions {
-            match question {
-                Question::Exists(index) => outcomes.push((*index, Outcome::Harmed)),
-                Question::ManagedThrough(index, api_version) => {
-                    let entries = object.pointer("/metadata/managedFields").and_then(Value::as_array);
-                    let names_it = |entry: &Value| entry.get("apiVersion").and_then(Value::as_str) == Some(api_version);
-                    outcomes.extend(match entries {
-                        Some(entries) => entries.iter().any(names_it).then_some((*index, Outcome::Harmed)),
-                        None => Some((*index, Outcome::Unmanaged)),
-                    });
-                }
-                Question::Survives(check) if self.crd.converts_by_webhook() && view != check.from => {
-                    outcomes.extend(question.findings().into_iter().map(|index| (index, Outcome::Unconverted)));
-                }
-                Question::Survives(check) => outcomes.extend(check.run(&object, view, self.context)?),
+        let view = text_at("/apiVersion").rsplit('/').next().unwrap_or_default().to_owned();
+        let name = match (text_at("/metadata/namespace"), text_at("/metadata/name")) {
+            ("", "") => "(unnamed)".into(),
+            ("", name) => name.into(),
+            (namespace, name) => [namespace, "/", if name.is_empty() { "(unnamed)" } else { name }].concat(),
+        };
+        let mut outcomes = Outcomes::default();
+        self.context.budget.spend(self.known as u64 / 2)?;
+        for (index, finding) in self.findings.iter().enumerate() {
+            self.outcome_by_metadata(finding, &object).into_iter().for_each(|outcome| outcomes.add(index, outcome));
+        }
+        self.add_impacts(json, object, &view, stored_as, &mut outcomes)?;
+
+        self.context.budget.spend(16 * outcomes.0.len() as u64)?;
+        for (index, outcome) in outcomes.0 {
+            match &mut self.by_object {
+                Some(all) => drop(
+                    all.entry((name.clone(), index))
+                        .and_modify(|known| *known = outcome.max(*known))
+                        .or_insert(outcome),
+                ),
+                None => self.count(index, &name, outcome),
             }
         }
-        self.context.budget.spend(16 * outcomes.len() as u64)?;
-        for (index, outcome) in outcomes {
-            found.entry(index).or_default().add(text_at("/metadata/namespace"), text_at("/metadata/name"), outcome);
+        Ok(())
+    }
+
+    /// The counts of each finding, in order.
+    pub fn finish(mut self) -> Vec<Counts> {
+        for ((name, index), outcome) in self.by_object.take().into_iter().flatten() {
+            self.count(index, &name, outcome);
+        }
+        self.counts.resize_with(self.findings.len(), Counts::default);
+        self.counts
+    }
+
+    fn count(&mut self, index: usize, name: &str, outcome: Outcome) {
+        self.counts.resize_with(self.findings.len(), Counts::default);
+        self.counts.get_mut(index).into_iter().for_each(|counts| counts.add(name, outcome));
+    }
+
+    fn outcome_by_metadata(&self, finding: &Finding, object: &Value) -> Option<Outcome> {
+        match (&finding.detail, &finding.version) {
+            (Detail::Deleted { .. }, _) => Some(Outcome::Harmed),
+            (Detail::ManagedFields, Some(version)) => {
+                let Some(entries) = object.pointer("/metadata/managedFields").and_then(Value::as_array) else {
+                    return Some(Outcome::Unmanaged);
+                };
+                let api_version = format!("{}/{version}", self.crd.spec.group);
+                let names_it = |entry: &Value| entry.get("apiVersion").is_some_and(|named| *named == api_version);
+                entries.iter().any(names_it).then_some(Outcome::Harmed)
+            }
+            _ => None,
+        }
+    }
+
+    fn add_impacts(
+        &mut self,
+        json: &str,
+        object: Value,
+        view: &str,
+        listed_for: Option<&[&'a str]>,
+        outcomes: &mut Outcomes,
+    ) -> Result<(), Undecided> {
+        let Some(examiner) = &mut self.examiner else { return Ok(()) };
+        let (plan, budget) = (examiner.plan, &self.context.budget);
+        let stored_as = listed_for.map_or_else(|| plan.stored_versions_behind(view), <[_]>::to_vec);
+        let Examined { impacts, assumes_unwritten } = examiner.examine(json, object, view, &stored_as)?;
+        if assumes_unwritten {
+            outcomes.add(self.known.saturating_sub(1), Outcome::MayLackDefault);
+        }
+        let hidden = self.hidden.of(view, &stored_as, plan.update, self.context)?.to_vec();
+        budget.spend((self.known as u64).saturating_mul((impacts.len() + hidden.len()) as u64) / 2)?;
+
+        for (route, impact) in &impacts {
+            let mut is_explained = false;
+            for (index, finding) in self.findings.iter().enumerate().take(self.known) {
+                if blame::explains(finding, route, impact) {
+                    is_explained = true;
+                    let is_doubtful = blame::is_doubtful(impact, finding, &hidden);
+                    outcomes.add(index, if is_doubtful { Outcome::Hidden } else { blame::outcome(finding, impact) });
+                }
+            }
+            if !is_explained {
+                self.add_unexplained(route, impact, &hidden, outcomes);
+            }
+        }
+        let is_converted_export = listed_for.is_none() && self.crd.converts_by_webhook();
+        if is_converted_export || !hidden.is_empty() {
+            for (index, finding) in self.findings.iter().enumerate().filter(|(_, finding)| always_counts(finding)) {
+                let is_unconverted = match (finding.versions(), &finding.detail) {
+                    (Some(pair), _) => pair.from != view,
+                    (_, Detail::WebhookDropped { .. }) => {
+                        !plan.update.stored.iter().all(|stored| stored_as.contains(stored))
+                    }
+                    (_, Detail::PruningEnabled) => false,
+                    _ => continue,
+                };
+                if is_converted_export && is_unconverted {
+                    outcomes.add(index, Outcome::Unconverted);
+                } else if hidden.iter().any(|path| path.overlaps(finding.extent())) {
+                    outcomes.add(index, Outcome::Hidden);
+                }
+            }
         }
         Ok(())
+    }
+
+    fn add_unexplained(&mut self, route: &PlannedRoute, impact: &Impact, hidden: &[Path], outcomes: &mut Outcomes) {
+        let elsewhere = self.known.saturating_sub(1);
+        let Some(damage) = impact.damage else {
+            if impact.effect == Effect::Undecided {
+                outcomes.add(elsewhere, Outcome::Undecided);
+            }
+            return;
+        };
+        let finding = blame::unexplained(route, impact, damage);
+        if blame::is_doubtful(impact, &finding, hidden) {
+            return outcomes.add(elsewhere, Outcome::Hidden);
+        }
+        let index = *self.unexplained.entry((finding.rule, finding.path.clone())).or_insert_with(|| {
+            self.findings.push(finding);
+            self.findings.len() - 1
+        });
+        outcomes.add(index, Outcome::Damaged(damage));
     }
 }

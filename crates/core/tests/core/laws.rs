@@ -2,7 +2,7 @@
 
 use std::cell::Cell;
 
-use crd_guard_core::{Crd, Rule, ValidatedObject, Validator, predict};
+use crd_guard_core::{Crd, Finding, Rule, ValidatedObject, Validator, predict};
 use proptest::prelude::{TestCaseError, any, prop_assert, prop_assert_eq};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 use serde_json::{Value, json};
@@ -111,7 +111,8 @@ fn the_affected_objects_are_those_that_are_not_kept() {
         let ((old, new), stored) = (case.crds(), case.stored(16));
         let report = run(&old, &new, json!({}), Some(&stored));
         let is_vague = |rule| matches!(rule, Rule::DefaultChanged | Rule::Unchecked);
-        if report.findings.iter().any(|finding| is_vague(finding.rule)) {
+        let loses_default = |finding: &Finding| finding.affected.as_ref().is_some_and(|it| it.only_default > 0);
+        if report.findings.iter().any(|finding| is_vague(finding.rule) || loses_default(finding)) {
             return Ok(0);
         }
         let named = report.findings.iter().flat_map(|finding| &finding.affected).flat_map(|affected| &affected.names);

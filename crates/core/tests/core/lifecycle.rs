@@ -1,7 +1,7 @@
 use crd_guard_core::{Change, Crd, Mode, Objects, Rule, Settings, judge, migration_record};
 use serde_json::{Value, json};
 
-use crate::support::{SILENT, found, lines, message, update};
+use crate::support::{SILENT, found, lines, message, run, update};
 use crate::widgets::{crd, legacy, live, object_of, set, version, with_webhook, with_x};
 
 /// `*` marks the storage version, and `-` one that is not served.
@@ -148,15 +148,21 @@ fn a_storage_switch_says_what_is_stored_and_whether_rollback_ends() {
 }
 
 #[test]
-fn conversion_may_be_added_and_its_ca_rotated() {
+fn a_change_of_conversion_warns_unless_only_its_ca_is_rotated() {
     let plain = versions(&["v1", "*v2"]);
     let converted = with_webhook(plain.clone(), "QQ==");
     assert_eq!(found(&live(converted.clone(), &["v2"]), &plain), ["warn conversion-changed"]);
-    assert_eq!(found(&live(converted.clone(), &["v1", "v2"]), &plain), ["deny conversion-changed"]);
+    assert_eq!(found(&live(converted.clone(), &["v1", "v2"]), &plain), ["warn conversion-changed"]);
+    let differing =
+        set(plain.clone(), "/spec/versions/0/schema/openAPIV3Schema/properties/old", json!({"type": "string"}));
+    let dropped = found(&live(with_webhook(differing.clone(), "QQ=="), &["v1", "v2"]), &differing);
+    assert_eq!(dropped, ["deny conversion-changed", "warn versions-diverge v2 .old"]);
     assert_eq!(found(&converted, &with_webhook(plain.clone(), "")), ["warn conversion-changed"]);
     assert_eq!(found(&converted, &with_webhook(plain.clone(), "Qg==")), SILENT);
     assert_eq!(found(&with_webhook(plain.clone(), "Cg=="), &with_webhook(plain.clone(), "")), SILENT);
-    assert_eq!(found(&plain, &converted), SILENT);
+    assert_eq!(found(&plain, &converted), ["warn conversion-changed"]);
+    assert_eq!(lines(&run(&plain, &converted, json!({"profile": "strict"}), None)), ["warn conversion-changed"]);
+    assert_eq!(found(&versions(&["*v1"]), &with_webhook(versions(&["*v1"]), "QQ==")), SILENT);
 }
 
 #[test]

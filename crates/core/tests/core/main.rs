@@ -2,6 +2,7 @@
 
 mod corpus;
 mod generate;
+mod harm;
 mod laws;
 mod lifecycle;
 mod objects;

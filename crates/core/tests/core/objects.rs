@@ -100,9 +100,10 @@ fn an_object_that_was_already_invalid_is_not_the_change_s_fault() {
 }
 
 #[test]
-fn a_default_of_the_old_schema_is_stored_data() {
+fn a_value_that_equals_the_old_default_is_no_loss() {
     let old = with_x(set(text(), "/default", "a".into()));
-    assert_eq!(outcome(&old, &with_spec(object_of(json!({}))), &[Value::Null]), "Deny shop/a");
+    assert_eq!(outcome(&old, &with_spec(object_of(json!({}))), &[Value::Null, json!("a")]), "Warn");
+    assert_eq!(outcome(&old, &with_spec(object_of(json!({}))), &[json!("a"), json!("b")]), "Deny shop/b");
     assert_eq!(outcome(&with_x(text()), &old, &[Value::Null, json!("b")]), "Warn shop/a");
 }
 
@@ -171,8 +172,8 @@ fn the_policy_lists_once_and_only_when_that_is_safe_and_matters() {
     assert_eq!(found, ["warn field-pruned v1 .spec.x", "warn field-pruned v2 .spec.x"]);
     assert_eq!(listed, ["v1"]);
 
-    let limited = two(json!({"x": {"type": "string", "maxLength": 1}}));
-    assert_eq!(admit(&old, &limited, Store::default()).1, [""; 0]);
+    let grown = two(json!({"x": {"type": "string", "description": "prose"}, "y": text()}));
+    assert_eq!(admit(&old, &grown, Store::default()).1, [""; 0]);
 
     let converted = |crd: &Value, stored| live(with_webhook(crd.clone(), "QQ=="), stored);
     let (found, listed) = admit(&converted(&old, &["v1"]), &converted(&pruned, &[]), Store::default());
@@ -218,7 +219,4 @@ fn a_default_is_denied_if_an_unchanged_rule_then_freezes_an_object() {
     assert_eq!(with("!has(self.y) || self.a != ''", &[json!({}), json!({"y": "", "a": "a"})]), "Deny shop/a");
     assert_eq!(with("!has(self.y) || self.a != ''", &[json!({"a": "a"})]), "Warn shop/a");
     assert_eq!(with("!has(self.y) || has(self.a)", &[json!({})]), "Warn shop/a");
-
-    let defaulted = with_x(set(text(), "/default", "d".into()));
-    assert_eq!(admit(&with_x(text()), &defaulted, Store::default()).1, [""; 0]);
 }

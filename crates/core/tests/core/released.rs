@@ -2,12 +2,13 @@
 //!
 //! tests/released holds the inputs, and one line for each result. The lines were written by this file, run on that
 //! commit with `CRD_GUARD_RECORD=FOLDER`. Reports are kept as digests, since those on the corpus quote other projects.
+//! Those files never change. A result that was wrong gets its new line in corrected.tsv, below the reason.
 
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::{env, fs};
 
-use crd_guard_core::{Change, Crd, CrdReport, Mode, Objects, Settings, judge};
+use crd_guard_core::{Change, Crd, CrdReport, Mode, Objects, Settings, Waived, judge};
 use crd_guard_corpus::Corpus;
 use serde::Deserialize;
 use serde_json::value::{RawValue, to_raw_value};
@@ -91,21 +92,37 @@ fn read(file: &str) -> String {
     fs::read_to_string(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/released").join(file)).unwrap()
 }
 
+/// Each line's name and result.
+fn lines(text: &str) -> impl Iterator<Item = (&str, &str)> {
+    text.lines().filter(|line| !line.starts_with('#')).filter_map(|line| line.split_once('\t'))
+}
+
 fn hold_to_the_record(cases: &[Case], file: &str) {
-    let results = Vec::from_iter(cases.iter().map(|case| format!("{}\t{}\n", case.name, case.result())));
+    let results = Vec::from_iter(cases.iter().map(Case::result));
     if let Some(folder) = env::var_os("CRD_GUARD_RECORD") {
-        fs::write(Path::new(&folder).join(file), results.concat()).unwrap();
+        let lines = cases.iter().zip(&results).map(|(case, result)| format!("{}\t{result}\n", case.name));
+        fs::write(Path::new(&folder).join(file), String::from_iter(lines)).unwrap();
     }
-    let record = read(file);
-    assert_eq!(record.lines().count(), cases.len());
+    let (record, corrected) = (read(file), read("corrected.tsv"));
+    let corrected = BTreeMap::from_iter(lines(&corrected));
+    assert!(lines(&record).map(|(name, _)| name).eq(cases.iter().map(|case| &case.name)));
     let mut wrong = Vec::new();
-    for ((case, result), released) in cases.iter().zip(&results).zip(record.lines()) {
-        if result.trim_end() != released {
-            wrong.push(format!("released {released}\nnow      {result}"));
+    for ((case, result), (name, released)) in cases.iter().zip(&results).zip(lines(&record)) {
+        let token = |line: &str| line.split(' ').nth(1).unwrap().to_owned();
+        let (token, printed) = (token(released), token(result));
+        // Several denials now get a token of version 2. What counts there is that the released one still works.
+        let is_released =
+            result.replace(&printed, if printed.starts_with("w2-") { &token } else { &printed }) == released;
+        if corrected.get(name).map_or(!is_released, |corrected| is_released || corrected != result) {
+            wrong.push(format!("released {released}\n{name}\t{result}\n"));
         }
-        let token = released.split('\t').nth(1).unwrap().split(' ').nth(1).filter(|token| *token != "-");
-        if token.is_some() && case.judge(token).waiver_token().is_some() {
-            wrong.push(format!("{}: the released token no longer waives the denials\n", case.name));
+        if token != "-" {
+            let report = case.judge(Some(&token));
+            let is_accepted = report.findings.iter().any(|it| matches!(it.waived, Some(Waived::Annotation { .. })));
+            // A corrected result may have a denial that the release missed. No token ever covered that one.
+            if report.waiver_token().is_some() && (is_released || !is_accepted) {
+                wrong.push(format!("{name}: the released token no longer waives its denials\n"));
+            }
         }
     }
     assert!(wrong.is_empty(), "{} of {} differ:\n{}", wrong.len(), cases.len(), wrong.concat());

@@ -286,10 +286,7 @@ fn tightened_validation_comes_with_a_value() {
         (fields("ab", json!({"anyOf": [typed("x"), typed("y")]})), fields("ab", json!({"anyOf": [typed("x")]}))),
         (text(none()), text(json!({"anyOf": [{"format": "ipv4"}, {"format": "ipv6"}]}))),
         (text(none()), text(json!({"allOf": [{"pattern": "^a"}]}))),
-        (
-            json!({"type": "object", PRESERVE: true}),
-            json!({"type": "object", PRESERVE: true, "x-kubernetes-embedded-resource": true}),
-        ),
+        (fields("a", none()), fields("a", json!({"x-kubernetes-embedded-resource": true}))),
     ];
     proven("warn validation-tightened", cases.map(|(old, new)| (old, new, "")));
 
@@ -355,7 +352,7 @@ fn a_witness_satisfies_the_rules_around_it() {
 fn an_impossible_witness_is_not_shown() {
     let spec = |names| with_spec(fields(names, if names == "a" { rules(&["!has(self.a)"]) } else { none() }));
     let report = update(&spec("a"), &spec(""));
-    assert_eq!((lines(&report), &report.findings[0].witness), (vec!["deny field-pruned v1 .spec.a".to_owned()], &None));
+    assert_eq!((lines(&report), &report.findings[0].witness), (vec!["warn field-pruned v1 .spec.a".to_owned()], &None));
 }
 
 #[test]
@@ -424,7 +421,8 @@ fn a_version_that_is_neither_served_nor_stored_may_change() {
         crd([version("v1", true, fields("a", none())), set(version("v0", false, spec), "/served", false.into())])
     };
     let (old, new) = (with_v0(fields("a", none())), with_v0(integer(none())));
-    assert_eq!(found(&old, &new), SILENT);
+    assert_eq!(found(&crate::widgets::live(old.clone(), &["v1"]), &new), SILENT);
+    assert_eq!(found(&old, &new), ["warn type-changed v0 .spec"]);
     assert_eq!(found(&crate::widgets::live(old, &["v0", "v1"]), &new), ["deny type-changed v0 .spec"]);
 }
 

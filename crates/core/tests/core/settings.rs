@@ -75,7 +75,7 @@ fn a_waiver_covers_only_what_it_names() {
 }
 
 #[test]
-fn a_token_covers_exactly_the_denied_findings() {
+fn a_token_covers_only_its_findings() {
     let (old, new) = (fields("abc"), fields("ac"));
     let token = update(&old, &new).waiver_token().unwrap().to_owned();
     for report in [update(&annotated(old.clone(), &token), &new), update(&old, &annotated(new.clone(), &token))] {
@@ -84,7 +84,7 @@ fn a_token_covers_exactly_the_denied_findings() {
     }
     let old = annotated(old, &token);
     assert_eq!(lines(&update(&old, &fields("ab"))), ["deny field-pruned v1 .spec.c"]);
-    assert_eq!(lines(&update(&old, &fields("a"))), ["deny field-pruned v1 .spec.b", "deny field-pruned v1 .spec.c"]);
+    assert_eq!(lines(&update(&old, &fields("a"))), ["deny field-pruned v1 .spec.c", "warn field-pruned v1 .spec.b"]);
     let renamed = |crd: &Value| set(crd.clone(), "/metadata/name", "gadgets.example.com".into());
     assert_eq!(lines(&update(&renamed(&old), &renamed(&new))), ["deny field-pruned v1 .spec.b"]);
 
@@ -93,6 +93,20 @@ fn a_token_covers_exactly_the_denied_findings() {
         (lines(&switched_off).remove(0).as_str(), switched_off.waiver_token()),
         ("deny field-pruned v1 .spec.b", None)
     );
+}
+
+#[test]
+fn a_token_for_several_findings_covers_any_subset() {
+    let token = update(&fields("abcd"), &fields("d")).waiver_token().unwrap().to_owned();
+    let old = annotated(fields("abcd"), &token);
+    for kept in ["d", "ad", "bcd"] {
+        let report = update(&old, &fields(kept));
+        assert!(
+            lines(&report).iter().all(|line| line.starts_with("warn")) && report.waiver_token().is_none(),
+            "{kept}"
+        );
+    }
+    assert_eq!(lines(&update(&old, &fields("ab"))), ["deny field-pruned v1 .spec.d", "warn field-pruned v1 .spec.c"]);
 }
 
 /// Users keep tokens in Git. The value is SHA-256 over the length-prefixed CRD name, rule, version and path.

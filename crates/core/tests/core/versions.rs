@@ -31,7 +31,10 @@ fn stored_objects_meet_the_new_storage_version() {
         ]
     );
     assert_eq!(report.findings[0].witness.as_ref().unwrap()["apiVersion"], "example.com/v1");
-    assert_eq!(found(&old, &with_webhook(two("ai", "aC", "v2"), "QQ==")), ["warn storage-version-changed v2"]);
+    assert_eq!(
+        found(&old, &with_webhook(two("ai", "aC", "v2"), "QQ==")),
+        ["warn storage-version-changed v2", "warn conversion-changed", "warn unchecked v2 .spec.i"]
+    );
     assert_eq!(found(&old, &two("ai", "ai", "v2")), ["warn storage-version-changed v2"]);
 }
 

@@ -21,4 +21,4 @@ mod tests;
 mod theory;
 
 pub use proof::tightened;
-pub use restate::{rules_imply_keyword, rules_require};
+pub use restate::{rules_forbid, rules_imply_keyword, rules_require};

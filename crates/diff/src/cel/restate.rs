@@ -18,12 +18,20 @@ pub fn rules_imply_keyword(old: Place, new: &Node, keyword: &str, context: &Cont
 }
 
 pub fn rules_require(old: Place, name: &str, context: &Context) -> bool {
+    rules_settle(old, name, "", context)
+}
+
+pub fn rules_forbid(old: Place, name: &str, context: &Context) -> bool {
+    rules_settle(old, name, "!", context)
+}
+
+fn rules_settle(old: Place, name: &str, negation: &str, context: &Context) -> bool {
     let rules = &old.node.keywords().rules;
     let scan = rules.iter().map(|rule| rule.rule.len() as u64 / 16).sum();
     is_plain(name)
         && context.budget.spend(scan).is_ok()
         && rules.iter().any(|rule| rule.rule.contains(name))
-        && implies(old, format!("has(self.{name})"), context)
+        && implies(old, format!("{negation}has(self.{name})"), context)
 }
 
 /// JSON's strings and numbers are CEL literals too.

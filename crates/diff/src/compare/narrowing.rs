@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use super::limit_check::{LimitCheck, Narrowing, QUESTION_STEPS, first_rejected, no_example};
 use super::{junctors, strings};
-use crate::edit::{Constraint, Example};
+use crate::edit::{Constraint, Edit, Example};
 use crate::sample::{self, count_range};
 
 const EXAMPLES_SHOWN: usize = 3;
@@ -17,6 +17,14 @@ pub fn compare(old: Place, new: Place, context: &Context) -> Narrowing {
     let mut check = LimitCheck { old, new, context, found: Narrowing::default() };
     check.run();
     check.found
+}
+
+/// The edit, if readers can now meet a value that the old enum lacked.
+pub fn widened(old: &Node, new: &Node) -> Option<Edit> {
+    let before = old.keywords().choices.as_ref()?;
+    let Some(after) = &new.keywords().choices else { return Some(Edit::EnumWidened(None)) };
+    let values = (before.text() != after.text()).then(|| after.values().ok())??;
+    values.iter().find(|value| before.contains(value) == Ok(false)).map(|value| Edit::EnumWidened(Some(value.clone())))
 }
 
 /// Whether `old` allowed a value outside `types`, and that value if an enum names it.
@@ -36,12 +44,22 @@ impl LimitCheck<'_> {
         let types = old.types() & new.types();
 
         // An enum rejects null whatever `nullable` says.
-        if old.is_declared() && old.node.nullable && was.choices.is_none() && !new.node.nullable {
+        if (old.is_declared() || !new.pruning_off) && old.node.nullable && was.choices.is_none() && !new.node.nullable {
             self.ask("nullable", || Ok(Some(Example::one(Value::Null))));
         }
-        if new.node.embedded_resource && !(old.always_has("apiVersion") && old.always_has("kind")) {
+        if new.node.embedded_resource && !old.is_resource() {
             let context = self.context;
-            self.ask("x-kubernetes-embedded-resource", || Ok(sample::object(old, 0, context)?.map(Example::one)));
+            self.ask("x-kubernetes-embedded-resource", || {
+                let Some(mut object) = sample::object(old, 0, context)? else { return Ok(None) };
+                let invalid = Value::from("-");
+                if object.contains_key("apiVersion") && object.contains_key("kind") {
+                    if !old.field("kind").map_or(Ok(false), |kind| sample::fits(kind, &invalid, context))? {
+                        return Ok(old.field("metadata").map(|_| Example::Fields(object.len() as u64 + 1)));
+                    }
+                    object.insert("kind".into(), invalid);
+                }
+                Ok(Some(Example::one(object)))
+            });
         }
         let has_fields = !old.node.properties.is_empty() || old.other_fields().is_some();
         if new.node.additional == Additional::Forbidden && old.node.additional != Additional::Forbidden && has_fields {

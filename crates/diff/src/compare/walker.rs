@@ -6,7 +6,8 @@ use crd_guard_model::path::Cursor;
 use crd_guard_model::schema::{Additional, Keywords, ListType, MapType, Node, Place, RESOURCE_FIELDS, Types};
 
 use super::limit_check::QUESTION_STEPS;
-use super::{defaults, narrowing};
+use super::unappliable::is_unappliable;
+use super::{defaults, dependents, narrowing, presence};
 use crate::cel;
 use crate::edit::{AddedRule, Constraint, Difference, Edit, Strategy};
 
@@ -18,6 +19,8 @@ pub enum Scope {
     Constraints,
     /// What is kept and its type, null included, for a stored object that may not be valid. A migration asks this.
     Storage,
+    /// Between two versions of one CRD: the defaults that only the second has, where a transition rule notices.
+    WriteOnlyDefaults,
 }
 
 /// The differences found, and whether the budget ran out before the end.
@@ -30,7 +33,14 @@ pub struct Comparison {
 }
 
 pub fn compare(old: Place, new: Place, scope: Scope, context: &Context) -> Comparison {
-    let mut walker = Walker { context, scope, roots: [old, new], is_in_atomic: false, found: Comparison::default() };
+    let mut walker = Walker {
+        context,
+        scope,
+        roots: [old, new],
+        is_in_atomic: false,
+        is_in_enum: false,
+        found: Comparison::default(),
+    };
     let is_cut_short = walker.pair(old, new, &Cursor::Root).is_err();
     Comparison { is_cut_short, ..walker.found }
 }
@@ -41,6 +51,8 @@ struct Walker<'c> {
     roots: [Place<'c>; 2],
     /// Server-side apply replaces something above as a whole, and never merges what is inside.
     is_in_atomic: bool,
+    /// An `enum` here or above lists whole objects.
+    is_in_enum: bool,
     found: Comparison,
 }
 
@@ -50,7 +62,7 @@ type Done = Result<(), Undecided>;
 impl Walker<'_> {
     fn pair(&mut self, old: Place, new: Place, cursor: &Cursor) -> Done {
         self.context.budget.spend(3)?;
-        if !new.is_declared() && (new.keeps_unknown() || new.is_implied()) {
+        if !new.is_declared() && (new.keeps_unknown() || (new.is_implied() && old.is_implied())) {
             return Ok(());
         }
         let (before, after) = (old.types(), new.types());
@@ -63,7 +75,8 @@ impl Walker<'_> {
         if self.scope == Scope::Constraints && new.is_declared() {
             self.constraints(old, new, cursor)?;
         }
-        let outside = self.is_in_atomic;
+        let (outside, outside_enum) = (self.is_in_atomic, self.is_in_enum);
+        self.is_in_enum |= new.node.keywords().choices.is_some();
         if (before & after).overlaps(Types::OBJECT) {
             self.is_in_atomic = outside || new.node.map_type == MapType::Atomic;
             self.fields(old, new, cursor)?;
@@ -74,7 +87,7 @@ impl Walker<'_> {
             self.is_in_atomic = outside || new.node.list_type == ListType::Atomic;
             self.pair(old.items(), new.items(), &Cursor::Item(cursor, 0))?;
         }
-        self.is_in_atomic = outside;
+        (self.is_in_atomic, self.is_in_enum) = (outside, outside_enum);
         Ok(())
     }
 
@@ -117,12 +130,15 @@ impl Walker<'_> {
                 self.field(old, new, name, [None, Some(node)], cursor)?;
             }
         }
+        if matches!(self.scope, Scope::Constraints | Scope::WriteOnlyDefaults) {
+            self.presence(old, new, cursor)?;
+        }
         if old.is_resource() && !new.is_resource() && self.scope == Scope::Storage {
             // Stored metadata has more fields than any schema declares.
             if !new.keeps_unknown() {
                 self.shape(&Cursor::Field(cursor, "metadata"), Edit::Dropped)?;
             }
-        } else if old.is_resource() && !new.is_resource() {
+        } else if old.is_resource() != new.is_resource() {
             let is_unnamed = |name: &&str| old.node.property(name).or(new.node.property(name)).is_none();
             for name in RESOURCE_FIELDS.into_iter().filter(is_unnamed) {
                 self.field(old, new, name, [None, None], cursor)?;
@@ -153,6 +169,19 @@ impl Walker<'_> {
         Ok(())
     }
 
+    #[inline(never)]
+    fn presence(&mut self, old: Place, new: Place, cursor: &Cursor) -> Done {
+        let budget = &self.context.budget;
+        let found = if self.scope == Scope::WriteOnlyDefaults {
+            presence::write_only_defaults([old, new], self.roots, cursor, self.context)?
+        } else {
+            let mut found = presence::added([old, new], self.is_in_enum, cursor, budget)?;
+            found.extend(presence::optional([old, new], cursor, budget)?);
+            found
+        };
+        found.into_iter().try_for_each(|difference| self.add(difference, cursor.cost()))
+    }
+
     fn field(&mut self, old: Place, new: Place, name: &str, [was, now]: [Option<&Node>; 2], cursor: &Cursor) -> Done {
         let cursor = Cursor::Field(cursor, name);
         match (old.field_declared_as(name, was), new.field_declared_as(name, now)) {
@@ -160,6 +189,21 @@ impl Walker<'_> {
             _ if old.is_root && (name == "apiVersion" || name == "kind") => Ok(()),
             // The API server stores these by a schema of its own.
             _ if self.scope == Scope::Storage && new.is_resource() && RESOURCE_FIELDS.contains(&name) => Ok(()),
+            // An embedded resource's metadata keeps only the fields of ObjectMeta.
+            (Some(kept), Some(coerced)) if !old.is_resource() && new.is_resource() && !coerced.is_declared() => {
+                match name {
+                    "metadata" if kept.other_fields().is_some() => self.shape(&cursor, Edit::Closed),
+                    "metadata" => self.pair(kept, coerced, &cursor),
+                    _ => Ok(()),
+                }
+            }
+            // Those fields were kept without being declared.
+            (Some(coerced), Some(kept)) if name == "metadata" && old.is_resource() && !new.is_resource() => {
+                if kept.other_fields().is_none() {
+                    self.shape(&cursor, Edit::Closed)?;
+                }
+                self.pair(coerced, kept, &cursor)
+            }
             (Some(old), Some(new)) => self.pair(old, new, &cursor),
             (Some(_), None) => self.shape(&cursor, Edit::Dropped),
             (None, _) => Ok(()),
@@ -185,6 +229,15 @@ impl Walker<'_> {
             keywords: _,
         } = new.node;
         let was = old.node;
+        if old.is_declared()
+            && dependents::is_retyped(was, new.node)
+            && let Some(rules) = dependents::reading(self.roots, &cursor.path(), &self.context.budget)?
+        {
+            self.report(cursor, Edit::RulesRetyped(rules))?;
+        }
+        if old.is_declared() && is_unappliable(new.node) && !is_unappliable(was) {
+            self.report(cursor, Edit::Unappliable)?;
+        }
         let same_flags = (was.nullable, was.embedded_resource, was.list_type, was.map_type)
             == (*nullable, *embedded_resource, *list_type, *map_type);
         if same_flags && !was.has_keywords() && !new.node.has_keywords() && *additional != Additional::Forbidden {
@@ -228,9 +281,10 @@ impl Walker<'_> {
         if !rules.is_empty() && *rules != was.keywords().rules {
             self.rules(old, new, cursor)?;
         }
-        if old.is_declared()
-            && let Some(edit) = defaults::compare([old, new], self.roots, cursor, &self.context.budget)?
-        {
+        if let Some(edit) = narrowing::widened(was, new.node) {
+            self.report(cursor, edit)?;
+        }
+        if let Some(edit) = defaults::compare([old, new], self.roots, cursor, &self.context.budget)? {
             self.report(cursor, edit)?;
         }
         if let (true, Some(before), Some(after)) = (old.is_declared(), strategy(was), strategy(new.node))
@@ -269,13 +323,17 @@ impl Walker<'_> {
     }
 
     fn shape(&mut self, cursor: &Cursor, edit: Edit) -> Done {
-        if self.scope != Scope::Constraints { self.report(cursor, edit) } else { Ok(()) }
+        if matches!(self.scope, Scope::Shape | Scope::Storage) { self.report(cursor, edit) } else { Ok(()) }
+    }
+
+    fn report(&mut self, cursor: &Cursor, edit: Edit) -> Done {
+        self.add(Difference { path: cursor.path(), edit }, cursor.cost())
     }
 
     /// Charges for all that later becomes of a finding: sorting, waivers, the token and its message.
-    fn report(&mut self, cursor: &Cursor, edit: Edit) -> Done {
-        let steps = 100 + 2 * cursor.cost() + edit.text_length() as u64 / 2;
-        self.found.differences.push(Difference { path: cursor.path(), edit });
+    fn add(&mut self, difference: Difference, path_cost: u64) -> Done {
+        let steps = 100 + 2 * path_cost + difference.edit.text_length() as u64 / 2;
+        self.found.differences.push(difference);
         self.found.reporting_steps += steps;
         self.context.budget.spend(steps)
     }

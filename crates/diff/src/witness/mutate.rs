@@ -59,17 +59,10 @@ impl Mentions {
     }
 }
 
-pub fn find<'v>(value: &'v Value, steps: &[Step]) -> Option<&'v Value> {
-    steps.iter().try_fold(value, |value, step| match step {
-        Step::Field(name) => value.get(name),
-        Step::Index(index) => value.get(index),
-    })
-}
-
 /// `object` with one thing changed at or below `steps`, which lead to `place`.
 pub fn around(object: &Value, steps: &[Step], place: Place, mentions: &Mentions, context: &Context) -> Values {
     let mutator = Mutator { mentions, context };
-    let current = find(object, steps);
+    let current = Step::find(steps, object);
     let mut replacements = Vec::new();
     for path in &mentions.fields {
         replacements.extend(mutator.changed_below(place, current, path)?);

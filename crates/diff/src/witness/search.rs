@@ -12,7 +12,7 @@ use serde_json::Value;
 
 use super::mutate::{self, Mentions};
 use crate::edit::Edit;
-use crate::effect::{Effect, Effects};
+use crate::effect::Effect;
 use crate::sample::{self, ANY_KEY};
 
 /// How many objects a search may start mutations from. The budget bounds it too.
@@ -150,15 +150,11 @@ impl Search<'_> {
         }
         let is_wanted = |_: &CelRule| matches!(self.edit, Edit::RulesAdded(_));
         let validation = validate(self.new, &object, before.as_ref(), &is_wanted, self.context)?;
-        let is_proof = |effect: &Effect| match effect {
-            Effect::Pruned => true,
-            // In an update, ratcheting might spare any other fault.
-            Effect::Fault(fault) => before.is_none() || fault.freezes(),
-            Effect::Defaulted | Effect::Undecided => false,
-        };
-        Ok(Effects { changes, validation }
-            .iter()
-            .any(|(effect, at)| is_proof(&effect) && self.edit.causes(self.path, effect, at)))
+        // In an update, ratcheting might spare any other fault.
+        let faults = validation.faults.into_iter().filter(|fault| before.is_none() || fault.freezes());
+        let mut effects = (changes.pruned.into_iter().map(|at| (Effect::Pruned, at)))
+            .chain(faults.map(|fault| (Effect::Fault(fault.kind), fault.at)));
+        Ok(effects.any(|(effect, at)| self.edit.causes(self.path, &effect, &at)))
     }
 
     fn mutations(&self, current: &Candidate) -> Result<Vec<Value>, Undecided> {
@@ -175,7 +171,7 @@ impl Search<'_> {
         // The fault may lie inside a default, which then has to be written out.
         let parent = at.steps().split_last().map_or(&[][..], |(_, parent)| parent);
         let is_written =
-            mutate::find(&current.object, if *kind == FaultKind::Required { parent } else { at.steps() }).is_some();
+            Step::find(if *kind == FaultKind::Required { parent } else { at.steps() }, &current.object).is_some();
         let object = if is_written { &current.object } else { &current.as_old.object };
         mutate::around(object, at.steps(), place, &mentions, self.context)
     }

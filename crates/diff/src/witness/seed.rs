@@ -58,7 +58,12 @@ fn offending(old: Place, new: Option<Place>, edit: &Edit, context: &Context) -> 
             };
             Vec::from_iter(item.map(|item| Value::Array(vec![item.clone(), item])))
         }
-        Edit::Default { .. } | Edit::Undecided { .. } => Vec::new(),
+        Edit::Default { .. }
+        | Edit::RulesRetyped(_)
+        | Edit::Unappliable
+        | Edit::EnumWidened(_)
+        | Edit::Optional
+        | Edit::Undecided { .. } => Vec::new(),
     })
 }
 

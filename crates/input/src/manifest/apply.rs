@@ -7,16 +7,8 @@ use crate::error::Error;
 use crate::node::{Node, Value};
 
 const CA_BUNDLE: [&str; 5] = ["spec", "conversion", "webhook", "clientConfig", "caBundle"];
+const CONVERSION: [&str; 2] = ["spec", "conversion"];
 const PRESERVE: [&str; 2] = ["spec", "preserveUnknownFields"];
-
-#[derive(PartialEq)]
-enum SetBy {
-    /// The earlier manifest set the field, so leaving it out removes it.
-    Manifest,
-    /// A controller or an injector did.
-    Other,
-    Unknown,
-}
 
 impl Manifest {
     /// The CRD that the API server is asked to store when this manifest is applied to `old`, or to nothing.
@@ -77,32 +69,43 @@ impl Manifest {
         if self.omits_preserve && !was_applied {
             take(&PRESERVE);
         }
-        if self.omits_conversion {
-            if old.who_set(&["spec", "conversion", "strategy"]) == SetBy::Other {
-                take(&["spec", "conversion"]);
+        for path in [&CONVERSION[..], &CA_BUNDLE, &["spec", "names", "shortNames"], &["spec", "names", "categories"]] {
+            if self.omits(path) && old.survives_apply(path) {
+                take(path);
             }
-        } else if self.document.root.at(&CA_BUNDLE).is_none() && old.who_set(&CA_BUNDLE) != SetBy::Manifest {
-            take(&CA_BUNDLE);
         }
     }
 
-    fn who_set(&self, path: &[&str]) -> SetBy {
-        let root = &self.document.root;
-        let owners: Vec<_> = (root.items_at(&["metadata", "managedFields"]).iter())
-            .filter_map(|entry| entry.get("fieldsV1"))
-            .filter(|fields| path.iter().try_fold(*fields, |node, key| node.get(&format!("f:{key}"))).is_some())
-            .collect();
-        let by_manifest = if !owners.is_empty() {
-            // Whoever writes the versions is the one who applies manifests.
-            owners.iter().any(|fields| fields.at(&["f:spec", "f:versions"]).is_some())
-        } else if let Some(applied) = self.last_applied() {
-            has(&applied, path)
-        } else if self.was_stored() {
-            return SetBy::Unknown;
-        } else {
-            true
+    fn omits(&self, path: &[&str]) -> bool {
+        if path == CONVERSION { self.omits_conversion } else { self.document.root.at(path).is_none() }
+    }
+
+    /// Client-side apply removes only what its annotation lists, and server-side apply only what it alone owns.
+    fn survives_apply(&self, path: &[&str]) -> bool {
+        let is_applier = |entry: &&Node| {
+            entry.text_at(&["manager"]) == Some("kubectl") && entry.text_at(&["operation"]) == Some("Apply")
         };
-        if by_manifest { SetBy::Manifest } else { SetBy::Other }
+        let mut owners = self.owners(path).peekable();
+        let is_applied = owners.peek().is_some() && owners.all(|entry| is_applier(&entry));
+        self.was_stored() && !is_applied && !self.last_applied().is_some_and(|applied| has(&applied, path))
+    }
+
+    /// The entries of `managedFields` that own the field.
+    fn owners(&self, path: &[&str]) -> impl Iterator<Item = &Node> {
+        self.document.root.items_at(&["metadata", "managedFields"]).iter().filter(move |entry| {
+            let fields = entry.get("fieldsV1");
+            fields.and_then(|fields| path.iter().try_fold(fields, |node, key| node.get(&format!("f:{key}")))).is_some()
+        })
+    }
+
+    /// Whether `kubectl apply` would keep a conversion webhook that this manifest omits, and that whoever installed
+    /// the CRD would remove.
+    pub(crate) fn may_drop_webhook(&self, old: &Manifest) -> bool {
+        let has_webhook = old.document.root.text_at(&["spec", "conversion", "strategy"]) == Some("Webhook");
+        let is_installer = |entry: &Node| entry.at(&["fieldsV1", "f:spec", "f:versions"]).is_some();
+        let mut owners = old.owners(&["spec", "conversion", "webhook"]).peekable();
+        let is_of_installer = owners.peek().is_none() || owners.any(is_installer);
+        has_webhook && self.omits_conversion && old.survives_apply(&CONVERSION) && is_of_installer
     }
 
     fn last_applied(&self) -> Option<Json> {

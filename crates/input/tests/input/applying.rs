@@ -17,7 +17,10 @@ fn last_applied(spec: Value) -> String {
 }
 
 fn managed(applier: Value, other: Value) -> String {
-    format!("managedFields: {}", json!([{"fieldsV1": {"f:spec": applier}}, {"fieldsV1": {"f:spec": other}}]))
+    format!(
+        "managedFields: {}",
+        json!([{"manager": "kubectl", "operation": "Apply", "fieldsV1": {"f:spec": applier}}, {"fieldsV1": {"f:spec": other}}])
+    )
 }
 
 #[test]
@@ -48,11 +51,14 @@ fn a_ca_bundle_survives_unless_the_manifest_had_set_it() {
 }
 
 #[test]
-fn conversion_survives_only_if_another_is_known_to_have_set_it() {
+fn conversion_survives_unless_kubectl_applied_it() {
     let old = format!("{WIDGET}{WEBHOOK}");
     let kept = |old: &str| applied(old, WIDGET)["conversion"]["strategy"] == "Webhook";
     assert!(!kept(&old));
-    assert!(!kept(&live(&old, "")));
+    assert!(kept(&live(&old, "")));
+    let by_kubectl = live(&old, &managed(json!({"f:conversion": {}}), json!({})));
+    assert!(!kept(&by_kubectl));
+    assert!(kept(&by_kubectl.replace("kubectl", "helm")));
     assert!(kept(&live(&old, &last_applied(json!({})))));
     assert!(!kept(&live(&old, &last_applied(json!({"conversion": {"strategy": "Webhook"}})))));
     let patched = live(&old, &managed(json!({"f:versions": {}}), json!({"f:conversion": {"f:strategy": {}}})));

@@ -32,6 +32,7 @@ pub struct Metadata {
     pub uid: String,
     #[serde(deserialize_with = "or_default")]
     pub resource_version: String,
+    pub generation: Option<i64>,
     pub deletion_timestamp: Option<IgnoredAny>,
     #[serde(deserialize_with = "or_default")]
     pub annotations: Annotations,
@@ -64,16 +65,22 @@ pub struct Spec<'a> {
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Names {
     #[serde(deserialize_with = "or_default")]
     pub kind: String,
     #[serde(deserialize_with = "or_default")]
     pub plural: String,
+    #[serde(deserialize_with = "or_default")]
+    pub singular: String,
+    #[serde(deserialize_with = "or_default")]
+    pub short_names: Vec<String>,
+    #[serde(deserialize_with = "or_default")]
+    pub categories: Vec<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Version<'a> {
     #[serde(deserialize_with = "or_default")]
     pub name: String,
@@ -85,6 +92,15 @@ pub struct Version<'a> {
     schema: Validation<'a>,
     #[serde(deserialize_with = "or_default")]
     pub subresources: Subresources,
+    #[serde(deserialize_with = "or_default")]
+    pub selectable_fields: Vec<SelectableField>,
+}
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct SelectableField {
+    #[serde(deserialize_with = "or_default")]
+    pub json_path: String,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -99,7 +115,7 @@ pub struct Subresources {
     pub scale: Option<Scale>,
 }
 
-#[derive(Debug, Default, Deserialize)]
+#[derive(Debug, Default, Deserialize, PartialEq, Eq)]
 #[serde(rename_all = "camelCase")]
 pub struct Scale {
     pub spec_replicas_path: Option<String>,
@@ -138,6 +154,17 @@ struct Status {
 struct Condition {
     r#type: Option<String>,
     status: Option<String>,
+}
+
+impl Scale {
+    /// Each path that is set, as field names, and whether it holds a count of replicas rather than a label selector.
+    pub fn fields(&self) -> impl Iterator<Item = (Vec<&str>, bool)> {
+        let paths =
+            [(&self.spec_replicas_path, true), (&self.status_replicas_path, true), (&self.label_selector_path, false)];
+        paths
+            .into_iter()
+            .filter_map(|(path, is_count)| Some((path.as_deref()?.strip_prefix('.')?.split('.').collect(), is_count)))
+    }
 }
 
 impl<'a> Version<'a> {
@@ -184,6 +211,12 @@ impl<'a> Crd<'a> {
     /// `status.storedVersions` as written. Empty in a manifest, which cannot know a cluster's history.
     pub fn listed_stored_versions(&self) -> &[String] {
         &self.status.stored_versions
+    }
+
+    /// Whether etcd may hold objects in `version`. A manifest does not tell, so there any version may.
+    pub fn may_store(&self, version: &Version) -> bool {
+        let listed = &self.status.stored_versions;
+        version.storage || listed.is_empty() || listed.contains(&version.name)
     }
 
     pub fn converts_by_webhook(&self) -> bool {

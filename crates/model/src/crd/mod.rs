@@ -4,6 +4,6 @@ mod definition;
 mod priority;
 mod schemas;
 
-pub use definition::{Crd, Metadata, Names, Scale, Spec, Version};
+pub use definition::{Crd, Metadata, Names, Scale, Spec, Subresources, Version};
 pub use priority::priority;
 pub use schemas::{Schemas, VersionSchema};

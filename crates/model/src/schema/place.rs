@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::node::{Additional, ListType, MapType, Node};
 use super::types::Types;
-use crate::path::{Segment, Step};
+use crate::path::{Path, Segment, Step};
 
 #[derive(Clone, Copy)]
 pub struct Place<'n> {
@@ -121,6 +121,21 @@ impl<'n> Place<'n> {
             Step::Field(name) => place.field(name),
             Step::Index(_) => Some(place.items()),
         })
+    }
+
+    /// The path of the schema that `steps` lead to. It ends where the schema does, as the keys of free-form data are
+    /// someone's data.
+    pub fn path_to(mut self, steps: &[Step]) -> Path {
+        let segment = |step: &Step| {
+            let segment = match step {
+                Step::Field(name) if self.node.property(name).is_some() => Segment::Field(name.clone()),
+                Step::Field(_) => self.node.values().map(|_| Segment::Values)?,
+                Step::Index(_) => self.node.items.as_ref().map(|_| Segment::Items)?,
+            };
+            self = self.enter(&segment)?;
+            Some(segment)
+        };
+        steps.iter().map_while(segment).collect()
     }
 
     pub fn enter(self, segment: &Segment) -> Option<Self> {

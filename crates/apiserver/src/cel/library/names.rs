@@ -3,6 +3,7 @@
 use crate::cel::expr::Function::{self, *};
 use crate::cel::value::{Eval, Stop, Val};
 use crate::format::Format;
+use crate::names::{is_dns_label, is_dns1035_label, is_label_value, is_qualified_name, is_subdomain};
 
 const FORMATS: [&str; 13] = [
     "dns1123Label",
@@ -43,34 +44,9 @@ fn accepts(name: &str, text: &str) -> bool {
     match name {
         "dns1123Label" => is_dns_label(text),
         "dns1123Subdomain" => is_subdomain(text),
-        "dns1035Label" => is_dns_label(text) && text.starts_with(|c: char| c.is_ascii_lowercase()),
-        "labelValue" => text.is_empty() || is_label(text),
-        "qualifiedName" => match text.split_once('/') {
-            Some((prefix, name)) => is_subdomain(prefix) && is_label(name),
-            None => is_label(text),
-        },
+        "dns1035Label" => is_dns1035_label(text),
+        "labelValue" => is_label_value(text),
+        "qualifiedName" => is_qualified_name(text),
         _ => Format::named(name).is_some_and(|format| format.accepts(text)),
     }
-}
-
-fn is_label(text: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_alphanumeric();
-    text.len() <= 63
-        && text.starts_with(is_plain)
-        && text.ends_with(is_plain)
-        && text.chars().all(|c| is_plain(c) || "-_.".contains(c))
-}
-
-/// An RFC 1123 label in lower case, of any length.
-fn is_lowercase_label(text: &str) -> bool {
-    let is_plain = |c: char| c.is_ascii_lowercase() || c.is_ascii_digit();
-    text.starts_with(is_plain) && text.ends_with(is_plain) && text.chars().all(|c| c == '-' || is_plain(c))
-}
-
-fn is_dns_label(text: &str) -> bool {
-    text.len() <= 63 && is_lowercase_label(text)
-}
-
-fn is_subdomain(text: &str) -> bool {
-    text.len() <= 253 && text.split('.').all(is_lowercase_label)
 }

@@ -1,4 +1,4 @@
-//! Reads only the parts of an object that findings are about. Skipping text is many times faster than building it.
+//! Reads only the parts of an object that matter. Skipping text is many times faster than building it.
 
 use std::borrow::Cow;
 use std::cell::Cell;
@@ -6,17 +6,15 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 use crd_guard_model::budget::{Budget, Undecided};
-use crd_guard_model::path::Segment;
+use crd_guard_model::path::{Segment, Step};
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde_json::{Map, Value};
 
-use super::question::Question;
-
 /// Steps to build, copy and free one JSON value.
 const VALUE_STEPS: u64 = 10;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct FieldFilter {
     is_whole: bool,
     fields: BTreeMap<String, FieldFilter>,
@@ -24,29 +22,26 @@ pub struct FieldFilter {
 }
 
 impl FieldFilter {
-    pub(super) fn for_questions(questions: &[Question]) -> Self {
-        let field = |name: &str| Segment::Field(name.into());
-        let mut filter = Self::default();
-        filter.include(&[field("apiVersion")]);
-        filter.include(&[field("metadata"), field("name")]);
-        filter.include(&[field("metadata"), field("namespace")]);
-        for question in questions {
-            match question {
-                Question::Exists(_) => {}
-                Question::ManagedThrough(..) => {
-                    filter.include(&[field("metadata"), field("managedFields"), Segment::Items, field("apiVersion")]);
-                }
-                Question::Survives(check) => {
-                    for (_, finding) in &check.members {
-                        filter.include(finding.extent());
-                    }
-                }
-            }
-        }
-        filter
+    pub fn is_whole(&self) -> bool {
+        self.is_whole
     }
 
-    fn include(&mut self, path: &[Segment]) {
+    pub fn is_empty(&self) -> bool {
+        !self.is_whole && self.fields.is_empty()
+    }
+
+    /// Whether the value at `steps` is read with all that is in it.
+    pub fn covers(&self, steps: &[Step]) -> bool {
+        let Some((step, rest)) = steps.split_first().filter(|_| !self.is_whole) else { return self.is_whole };
+        let part = if let Step::Field(name) = step { self.fields.get(name) } else { self.items.as_deref() };
+        part.is_some_and(|part| part.covers(rest))
+    }
+
+    pub fn include_fields(&mut self, names: &[&str]) {
+        self.include(&Vec::from_iter(names.iter().map(|name| Segment::Field((*name).into()))));
+    }
+
+    pub fn include(&mut self, path: &[Segment]) {
         match path.split_first() {
             Some((Segment::Field(name), rest)) => self.fields.entry(name.clone()).or_default().include(rest),
             Some((Segment::Items, rest)) => self.items.get_or_insert_default().include(rest),

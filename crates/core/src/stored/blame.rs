@@ -1,0 +1,93 @@
+//! Ties what happens to an object to the findings that explain it.
+
+use crd_guard_apiserver::object::FaultKind;
+use crd_guard_diff::edit::Edit;
+use crd_guard_diff::effect::{Damage, Effect, Impact};
+use crd_guard_model::path::{Path, Segment};
+use crd_guard_model::schema::RESOURCE_FIELDS;
+
+use super::counts::Outcome;
+use super::plan::PlannedRoute;
+use crate::detail::{Detail, SubresourceEdit};
+use crate::finding::Finding;
+use crate::rule::{Level, Rule};
+
+pub fn explains(finding: &Finding, route: &PlannedRoute, Impact { at, effect, damage }: &Impact) -> bool {
+    let version = finding.version.as_deref().unwrap_or_default();
+    let is_requested = route.through.contains(&version);
+    match (&finding.detail, &finding.path) {
+        (Detail::Schema { edit, .. } | Detail::Diverges { edit, .. }, Some(path)) => {
+            // Any version on the way prunes and defaults, but only that of the request validates.
+            let is_by_any =
+                matches!(effect, Effect::Pruned | Effect::Defaulted) || matches!(edit, Edit::Default { .. });
+            (is_requested || (is_by_any && route.stored.contains(&version))) && edit.causes(path, effect, at)
+        }
+        (Detail::PruningEnabled, _) => *effect == Effect::Pruned,
+        (Detail::Subresource(SubresourceEdit::ScaleAdded | SubresourceEdit::ScaleRepointed), _) => {
+            is_requested && *effect == Effect::Fault(FaultKind::Scale)
+        }
+        (Detail::WebhookDropped { .. }, _) => {
+            let [from, to] = route.stored;
+            damage.is_some() && (from != to || route.through.iter().any(|through| *through != from))
+        }
+        _ => false,
+    }
+}
+
+pub fn outcome(finding: &Finding, Impact { at, effect, damage }: &Impact) -> Outcome {
+    let is_retyped = matches!(finding.edit(), Some(Edit::Retyped { .. } | Edit::Typed(_)));
+    match (damage, effect) {
+        (Some(damage), _) => Outcome::Damaged(*damage),
+        (None, Effect::Undecided) => Outcome::Undecided,
+        (None, Effect::Pruned) if !at.is_under_status() => Outcome::OnlyDefault,
+        // Ratcheting forgives these. But typed clients fail, or the fields beside it can no longer be edited.
+        (None, Effect::Fault(FaultKind::Type)) if is_retyped => Outcome::Harmed,
+        (None, Effect::Fault(FaultKind::Required)) if is_retyped || finding.rule == Rule::RequiredAdded => {
+            Outcome::Harmed
+        }
+        _ => Outcome::Affected,
+    }
+}
+
+/// Whether the effect may be due only to the `hidden` fields, which the object was read without.
+pub fn is_doubtful(impact: &Impact, finding: &Finding, hidden: &[Path]) -> bool {
+    let mut near = hidden.iter().filter(|path| path.overlaps(finding.extent()));
+    match &impact.effect {
+        Effect::Pruned | Effect::Fault(FaultKind::Type) => false,
+        Effect::Fault(FaultKind::Rule { text, .. }) => near.any(|path| match path.segments().last() {
+            Some(Segment::Field(name)) if name.chars().all(char::is_alphanumeric) => text.contains(name),
+            _ => true,
+        }),
+        Effect::Fault(FaultKind::Embedded) => near.any(|path| match path.segments().get(finding.extent().len()..) {
+            Some([Segment::Field(name), ..]) => RESOURCE_FIELDS.contains(&name.as_str()),
+            _ => true,
+        }),
+        _ => near.next().is_some(),
+    }
+}
+
+/// The finding for damage that no rule explains.
+pub fn unexplained(route: &PlannedRoute, Impact { at, effect, .. }: &Impact, damage: Damage) -> Finding {
+    let (rule, schema) = match damage {
+        Damage::Lost => (Rule::FieldPruned, &route.change.old.stored_as),
+        Damage::Frozen | Damage::StatusRejected => (Rule::ObjectsFrozen, &route.change.new.through),
+        Damage::ApplyFails => (Rule::ApplyBroken, &route.change.new.through),
+    };
+    let finding = Finding::new(rule, Detail::Objects { effect: effect.clone(), damage });
+    let version = route.through.first().map(|version| (*version).into());
+    Finding { level: Level::Deny, version, path: Some(schema.place().path_to(at.steps())), ..finding }
+}
+
+/// Whether a count of zero says something about the finding, and so is worth giving.
+pub fn always_counts(finding: &Finding) -> bool {
+    match (&finding.detail, finding.edit()) {
+        (
+            Detail::Deleted { .. } | Detail::ManagedFields | Detail::PruningEnabled | Detail::WebhookDropped { .. },
+            _,
+        ) => true,
+        (_, None | Some(Edit::Undecided { .. } | Edit::EnumWidened(_) | Edit::Optional)) => false,
+        (_, Some(Edit::Default { before, .. })) => before.is_none(),
+        (_, Some(Edit::Merge { before, after })) => after.finds_duplicates_in(before),
+        _ => true,
+    }
+}

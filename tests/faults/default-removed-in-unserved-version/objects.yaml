@@ -1,0 +1,9 @@
+# Created under first.yaml.
+apiVersion: example.com/v1beta1
+kind: Widget
+metadata:
+  finalizers:
+  - example.com/hold
+  name: one
+spec:
+  range: {}

@@ -1,0 +1,11 @@
+# Created under old.yaml.
+apiVersion: example.com/v1
+kind: Widget
+metadata:
+  finalizers:
+  - example.com/hold
+  name: three
+  namespace: default
+spec:
+  selector:
+    b: a

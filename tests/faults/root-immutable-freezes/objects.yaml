@@ -1,0 +1,7 @@
+# Created under old.yaml.
+apiVersion: example.com/v1
+kind: Widget
+metadata:
+  finalizers:
+  - example.com/hold
+  name: two

@@ -1,0 +1,10 @@
+# Created under first.yaml.
+apiVersion: example.com/v1
+kind: Widget
+metadata:
+  finalizers:
+  - example.com/hold
+  name: one
+  namespace: default
+status:
+  selector: []
