@@ -53,6 +53,15 @@ e2e: package
 	@if command -v bats >/dev/null; then bats --filter '$(ONLY)' e2e/kwctl.bats; \
 	else echo "skipped e2e/kwctl.bats: bats is not on PATH" >&2; fi
 
+# Records COUNT generated cases on a real API server, and sets crd-guard's verdicts against them.
+SEED ?= 1
+COUNT ?= 5000
+.PHONY: cases
+cases:
+	cargo build $(ALL) --example cases
+	$(TARGET)/debug/examples/cases record $(TARGET)/cases-$(SEED).jsonl $(SEED) $(COUNT)
+	$(TARGET)/debug/examples/cases judge $(TARGET)/cases-$(SEED).jsonl
+
 lint:
 	cargo fmt --all --check
 	cargo fmt --manifest-path fuzz/Cargo.toml --check

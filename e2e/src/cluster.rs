@@ -117,21 +117,26 @@ impl Cluster {
 
     /// A cluster of one's own. It takes several seconds to start.
     pub fn start() -> Result<Self> {
-        Self::on(Storage::start()?, &KUBERNETES)
+        Self::start_with(|_| {})
+    }
+
+    /// As [`Cluster::start`], with more flags or variables for the API server.
+    pub fn start_with(adjust: fn(&mut Command)) -> Result<Self> {
+        Self::on(Storage::start()?, &KUBERNETES, adjust)
     }
 
     /// Kubernetes 1.21, which still creates v1beta1 CRDs. Follow with [`Cluster::upgrade`].
     pub fn start_legacy() -> Result<Self> {
-        Self::on(Storage::start()?, &LEGACY_KUBERNETES)
+        Self::on(Storage::start()?, &LEGACY_KUBERNETES, |_| {})
     }
 
     /// Replaces the API server with the current version, on the same etcd data.
     pub fn upgrade(self) -> Result<Self> {
         drop(self._api_server);
-        Self::on(self.storage, &KUBERNETES)
+        Self::on(self.storage, &KUBERNETES, |_| {})
     }
 
-    fn on(storage: Storage, kubernetes: &Toolset) -> Result<Self> {
+    fn on(storage: Storage, kubernetes: &Toolset, adjust: fn(&mut Command)) -> Result<Self> {
         let folder = storage.folder.path();
         let identity = https::identity()?;
         let token: String =
@@ -151,6 +156,7 @@ impl Cluster {
             .args(["--authorization-mode=RBAC", "--service-cluster-ip-range=10.0.0.0/24"])
             .args(["--service-account-key-file=tls.crt", "--service-account-signing-key-file=tls.key"])
             .args(["--service-account-issuer", &url]);
+        adjust(&mut command);
         let admin = User::new(folder, &url, "admin", &token, kubernetes.find("kubectl")?)?;
         let api_server = Server::start(&mut command, &folder.join("kube-apiserver.log"), || {
             answers(&admin.api, "/readyz") && answers(&admin.api, "/api/v1/namespaces/default")
@@ -171,6 +177,10 @@ impl Cluster {
 
     pub(crate) fn user_with_token(&self, name: &str, token: &str) -> Result<User> {
         User::new(self.folder(), &self.url, name, token, self.admin.kubectl.clone())
+    }
+
+    pub(crate) fn etcd_url(&self) -> &str {
+        &self.storage.url
     }
 
     /// A custom object as etcd holds it, at `/registry/GROUP/PLURAL/[NAMESPACE/]NAME`.
