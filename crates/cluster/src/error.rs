@@ -67,6 +67,11 @@ impl ApiError {
         details.is_some_and(|about| about.name == object.name && !about.group.is_empty())
     }
 
+    /// Whether the CRD's conversion webhook could not be reached, or refused.
+    pub fn is_conversion_failure(&self) -> bool {
+        self.status().is_some_and(|status| status.message.contains("conversion webhook for "))
+    }
+
     /// The version that some object is stored in although the CRD no longer defines it.
     pub fn unreadable_version(&self) -> Option<&str> {
         let (_, rest) = self.status()?.message.split_once("request to convert CR from an invalid group/version: ")?;

@@ -73,10 +73,14 @@ fn run_steps(
     let mut backup = options.apply.then(|| Backup::begin(&options.backup_dir, crd.name())).transpose()?;
     let checked = match preflight::run(cluster, crd, options, backup.as_mut()) {
         Ok(report) => report,
-        Err(error) => match error.downcast_ref().and_then(ApiError::unreadable_version) {
-            Some(name) if crd.version(name).is_none() => return stop(StopReason::StoredVersionRemoved(name.into())),
-            _ => return Err(error),
-        },
+        Err(error) => {
+            let Some(refusal) = error.downcast_ref::<ApiError>() else { return Err(error) };
+            return match refusal.unreadable_version() {
+                Some(name) if crd.version(name).is_none() => stop(StopReason::StoredVersionRemoved(name.into())),
+                _ if refusal.is_conversion_failure() => stop(StopReason::ConversionFails(refusal.to_string())),
+                _ => Err(error),
+            };
+        }
     };
     emit(Event::Checked(&checked));
     if checked.has_nothing_to_do() {

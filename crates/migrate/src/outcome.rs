@@ -12,6 +12,8 @@ pub enum StopReason {
     StorageVersionNotServed,
     /// Objects are stored in this version, which the CRD no longer defines.
     StoredVersionRemoved(String),
+    /// With what the API server said.
+    ConversionFails(String),
     MayLoseData,
     CrdChanged,
     WriteLostData,

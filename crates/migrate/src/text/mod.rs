@@ -94,6 +94,13 @@ fn stopped(reason: &StopReason, commands: &Commands) -> String {
             commands.serve(&storage.name, storage.index)
         )),
         StopReason::StoredVersionRemoved(version) => untouched(&commands.recovery(version)),
+        StopReason::ConversionFails(cause) => untouched(&format!(
+            "The objects cannot be read, because the CRD's conversion webhook fails: {cause}\n\
+             Do not take the webhook out of the CRD to get past this. Objects would then be read unconverted, and lose \
+             what does not fit at their next write.\n\
+             Start the webhook again, from the last release that had it if need be. Check that `spec.conversion` has its \
+             address and caBundle, and then run:\n  {again}"
+        )),
         StopReason::MayLoseData => untouched(&format!(
             "To accept all of the above instead:\n  {}",
             commands.migrate("--apply --allow-data-loss")
