@@ -49,7 +49,9 @@ bench-migrate:
 # ONLY=name runs the tests whose names contain it.
 e2e: package
 	cargo build $(ALL) --bin crd-guard --test e2e
-	cargo test $(ALL) --test e2e -- $(CORPUS_TESTS) $(ONLY)
+	cargo test $(ALL) --test e2e -- $(CORPUS_TESTS) --skip policy_server:: $(ONLY)
+	@if [ -n '$(CRD_GUARD_POLICY_SERVER)' ]; then cargo test $(ALL) --test e2e -- --ignored --nocapture policy_server::; \
+	else echo "skipped the tests on Kubewarden's policy-server: CRD_GUARD_POLICY_SERVER is not set" >&2; fi
 	@if command -v bats >/dev/null; then bats --filter '$(ONLY)' e2e/kwctl.bats; \
 	else echo "skipped e2e/kwctl.bats: bats is not on PATH" >&2; fi
 

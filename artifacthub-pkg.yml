@@ -61,18 +61,28 @@ annotations:
           - {variable: crd, label: CRD name or glob, type: string, required: true}
           - {variable: rule, label: Rule id, type: string, required: true}
           - {variable: reason, label: Reason, type: string, required: true}
+      - variable: rollbackWindow
+        label: Rollback window
+        description: >-
+          For this long after an update, such as 1h, a CRD may go back to the spec that it had before. The policy then keeps
+          the annotation crd-guard/previous on updated CRDs. 0s is off.
+        type: string
+        default: 0s
+        group: Waivers
+        required: false
       - variable: storedObjects.crds
         label: CRDs whose objects are listed
         description: >-
           Changes to these are judged by the objects really stored. Each kind also needs a context-aware resource entry,
-          and RBAC for the policy server to list and watch it.
+          and RBAC for the policy server to list and watch it. Set the failure policy to Fail, or a slow list lets an update
+          through unchecked.
         type: array[
         default: []
         group: Stored objects
         required: false
       - variable: storedObjects.serviceAccount
         label: Policy server's service account
-        description: Its rights are checked before each list.
+        description: Its rights are checked before each list, unless the API server names another account.
         type: string
         default: system:serviceaccount:kubewarden:policy-server
         group: Stored objects
@@ -142,8 +152,9 @@ readme: |
   breaks them, such as dropping a stored version or a field, changing a type, or deleting the CRD. It warns about
   what can reject future writes, and is silent on the rest. Every denial prints a safe way forward.
 
-  Deploy it with `mutating: true`, although it never mutates, and not in a policy group. The API server refuses some
-  updates before validating webhooks run, and `kubectl apply --force` answers that refusal by deleting the CRD.
+  Deploy it with `mutating: true`, and not in a policy group. The API server refuses some updates before validating
+  webhooks run, and `kubectl apply --force` answers that refusal by deleting the CRD. The policy never changes a spec.
+  With `rollbackWindow` it writes one annotation, `crd-guard/previous`.
 
   ## Settings
 
@@ -156,10 +167,12 @@ readme: |
   waivers:
     - {crd: widgets.example.com, rule: field-pruned, path: .spec.old, reason: unused since 2.3}
   annotationWaivers: true       # a denial prints an annotation that lets that one change through
+  rollbackWindow: 1h            # for this long, a CRD may go back to the spec that it just had
   storedObjects:                # judge by the objects that are really stored
     crds: [widgets.example.com]
   ```
 
   `storedObjects` also needs a `contextAwareResources` entry for each kind and version, and RBAC for policy-server to
-  list and watch them. A warning names whichever is missing.
+  list and watch them. A warning names whichever is missing. Use it with `failurePolicy: Fail`, or a slow list lets an
+  update through unchecked.
 version: "0.1.0"

@@ -13,7 +13,7 @@ rules:
     apiVersions: [v1]
     resources: [customresourcedefinitions]
     operations: [DELETE]
-# The policy never mutates, but only the mutating phase sees the updates that the API server refuses.
+# The policy changes only its rollback note, but only the mutating phase sees the updates that the API server refuses.
 mutating: true
 backgroundAudit: true
 executionMode: kubewarden-wapc
@@ -22,6 +22,7 @@ policyType: kubernetes
 contextAwareResources: []
 hostCapabilities:
   - kubernetes/can_i
+  - kubernetes/get_resource
   - kubernetes/list_resources_all
 # The first with timeoutEvalSeconds.
 minimumKubewardenVersion: 1.29.0
@@ -43,8 +44,9 @@ annotations:
     breaks them, such as dropping a stored version or a field, changing a type, or deleting the CRD. It warns about
     what can reject future writes, and is silent on the rest. Every denial prints a safe way forward.
 
-    Deploy it with `mutating: true`, although it never mutates, and not in a policy group. The API server refuses some
-    updates before validating webhooks run, and `kubectl apply --force` answers that refusal by deleting the CRD.
+    Deploy it with `mutating: true`, and not in a policy group. The API server refuses some updates before validating
+    webhooks run, and `kubectl apply --force` answers that refusal by deleting the CRD. The policy never changes a spec.
+    With `rollbackWindow` it writes one annotation, `crd-guard/previous`.
 
     ## Settings
 
@@ -57,9 +59,11 @@ annotations:
     waivers:
       - {crd: widgets.example.com, rule: field-pruned, path: .spec.old, reason: unused since 2.3}
     annotationWaivers: true       # a denial prints an annotation that lets that one change through
+    rollbackWindow: 1h            # for this long, a CRD may go back to the spec that it just had
     storedObjects:                # judge by the objects that are really stored
       crds: [widgets.example.com]
     ```
 
     `storedObjects` also needs a `contextAwareResources` entry for each kind and version, and RBAC for policy-server to
-    list and watch them. A warning names whichever is missing.
+    list and watch them. A warning names whichever is missing. Use it with `failurePolicy: Fail`, or a slow list lets an
+    update through unchecked.

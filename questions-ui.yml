@@ -57,18 +57,28 @@ questions:
       - {variable: crd, label: CRD name or glob, type: string, required: true}
       - {variable: rule, label: Rule id, type: string, required: true}
       - {variable: reason, label: Reason, type: string, required: true}
+  - variable: rollbackWindow
+    label: Rollback window
+    description: >-
+      For this long after an update, such as 1h, a CRD may go back to the spec that it had before. The policy then keeps
+      the annotation crd-guard/previous on updated CRDs. 0s is off.
+    type: string
+    default: 0s
+    group: Waivers
+    required: false
   - variable: storedObjects.crds
     label: CRDs whose objects are listed
     description: >-
       Changes to these are judged by the objects really stored. Each kind also needs a context-aware resource entry,
-      and RBAC for the policy server to list and watch it.
+      and RBAC for the policy server to list and watch it. Set the failure policy to Fail, or a slow list lets an update
+      through unchecked.
     type: array[
     default: []
     group: Stored objects
     required: false
   - variable: storedObjects.serviceAccount
     label: Policy server's service account
-    description: Its rights are checked before each list.
+    description: Its rights are checked before each list, unless the API server names another account.
     type: string
     default: system:serviceaccount:kubewarden:policy-server
     group: Stored objects

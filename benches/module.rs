@@ -71,8 +71,16 @@ fn real_crds(corpus: &Corpus, policy: &Policy, floor: &Policy) {
     for [project, name, from, to] in PAIRS {
         let read = |tag| corpus.crd(&format!("releases/{project}/{tag}/{name}.yaml.gz")).unwrap();
         let [old, new] = [from, to].map(|tag| serde_json::from_str::<Value>(&read(tag)).unwrap());
-        for (label, old) in [(format!("{name} {from} to {to}"), &old), (format!("{name} {to} unchanged"), &new)] {
-            let payload = policy.payload(&review(Some(old), Some(&new))).unwrap();
+        // With a time on it, an allowed update gets its note. An excluded user's is always allowed, and is not judged.
+        let mut stamped = new.clone();
+        stamped["metadata"]["managedFields"] = json!([{"time": "2030-01-01T00:00:00Z"}]);
+        let noting = policy.clone().settings(json!({"rollbackWindow": "1h", "exclude": {"users": ["admin"]}}));
+        for (label, policy, old, new) in [
+            (format!("{name} {from} to {to}"), policy, &old, &new),
+            (format!("{name} {to} unchanged"), policy, &new, &new),
+            (format!("{name} {from} to {to}, only the note"), &noting, &old, &stamped),
+        ] {
+            let payload = policy.payload(&review(Some(old), Some(new))).unwrap();
             let [floor_time, time] = fastest([floor, policy], &payload, 200).map(milliseconds);
             let (size, memory) = (payload.len() as f64 / 1e6, memory(policy, &payload));
             println!("| {label} | {size:.2} | {floor_time:.2} | {time:.2} | {:.2} | {memory:.1} |", time / floor_time);

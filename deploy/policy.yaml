@@ -1,7 +1,7 @@
 # crd-guard for Kubewarden. Give both policies the same settings. Manual: docs/deploy.md.
 #
-# Keep `mutating: true`, although the policy changes nothing. Only a mutating webhook is called before the API server's
-# own validation. If that validation refuses an update, `kubectl apply --force` deletes the CRD and all its objects.
+# Keep `mutating: true`. The policy changes only its own rollback note, but only a mutating webhook is called before the
+# API server's own validation. If that refuses an update, `kubectl apply --force` deletes the CRD and all its objects.
 apiVersion: policies.kubewarden.io/v1
 kind: ClusterAdmissionPolicy
 metadata:
@@ -10,7 +10,8 @@ spec:
   module: registry://registry.example.com/crd-guard/policy:v0.1.0
   mode: protect
   mutating: true
-  # Let the write through if policy-server is down, or if the request is over its 2 MiB limit.
+  # Let the write through if policy-server is down, or if the request is over its 2 MiB limit. If you add
+  # `storedObjects` by hand, set Fail here, or a slow list lets an update through unchecked.
   failurePolicy: Ignore
   backgroundAudit: true
   timeoutSeconds: 10
@@ -26,13 +27,19 @@ spec:
       resources: [customresourcedefinitions/status]
       operations: [UPDATE]
   matchConditions:
+    # Kubewarden's upgrades change and delete these. The last two groups hold reports, which its scanner writes again.
     - name: not-kubewardens-own
-      expression: "(oldObject == null ? object : oldObject).spec.group != 'policies.kubewarden.io'"
+      expression: >-
+        !((oldObject == null ? object : oldObject).spec.group in
+        ['policies.kubewarden.io', 'openreports.io', 'wgpolicyk8s.io'])
+    # A status write can also change annotations, and with them the rollback note.
     - name: not-a-routine-status-write
       expression: >-
         !has(request.subResource) || request.subResource != 'status' ||
-        object.status.storedVersions != oldObject.status.storedVersions
-  settings: {}
+        object.status.storedVersions != oldObject.status.storedVersions ||
+        (has(object.metadata.annotations) ? object.metadata.annotations : {}) !=
+        (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {})
+  settings: {rollbackWindow: 1h}
 ---
 apiVersion: policies.kubewarden.io/v1
 kind: ClusterAdmissionPolicy
@@ -54,5 +61,5 @@ spec:
       operations: [DELETE]
   matchConditions:
     - name: not-kubewardens-own
-      expression: "oldObject.spec.group != 'policies.kubewarden.io'"
-  settings: {}
+      expression: "!(oldObject.spec.group in ['policies.kubewarden.io', 'openreports.io', 'wgpolicyk8s.io'])"
+  settings: {rollbackWindow: 1h}

@@ -18,11 +18,14 @@ data:
     crd-guard:
       module: registry://registry.example.com/crd-guard/policy:v0.1.0
       policyMode: protect
+      allowedToMutate: true
       timeoutEvalSeconds: 5
-      hostCapabilities: [kubernetes/can_i, kubernetes/list_resources_all]
+      hostCapabilities: [kubernetes/can_i, kubernetes/get_resource, kubernetes/list_resources_all]
       contextAwareResources: []
       settings:
+        rollbackWindow: 1h
         storedObjects:
+          # If you name a CRD here, also set `failurePolicy: Fail` on the first webhook below.
           crds: []
           serviceAccount: system:serviceaccount:crd-guard:crd-guard
 ---
@@ -63,6 +66,30 @@ metadata:
 spec:
   selfSigned: {}
 ---
+# An authority that outlives the serving certificates. The API server then trusts both the old and the new one, while a
+# renewal is on its way to the pods.
+apiVersion: cert-manager.io/v1
+kind: Certificate
+metadata:
+  name: crd-guard-ca
+  namespace: crd-guard
+spec:
+  isCA: true
+  secretName: crd-guard-ca
+  commonName: crd-guard-ca
+  duration: 87600h
+  privateKey: {rotationPolicy: Never}
+  issuerRef:
+    name: crd-guard
+---
+apiVersion: cert-manager.io/v1
+kind: Issuer
+metadata:
+  name: crd-guard-ca
+  namespace: crd-guard
+spec:
+  ca: {secretName: crd-guard-ca}
+---
 apiVersion: cert-manager.io/v1
 kind: Certificate
 metadata:
@@ -73,7 +100,7 @@ spec:
   commonName: crd-guard.crd-guard.svc
   dnsNames: [crd-guard.crd-guard.svc]
   issuerRef:
-    name: crd-guard
+    name: crd-guard-ca
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -91,6 +118,8 @@ spec:
       serviceAccountName: crd-guard
       securityContext:
         runAsNonRoot: true
+        # The user of policy-server's image.
+        runAsUser: 65533
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
         - maxSkew: 1
@@ -98,6 +127,23 @@ spec:
           whenUnsatisfiable: ScheduleAnyway
           labelSelector:
             matchLabels: {app.kubernetes.io/name: crd-guard}
+      # policy-server reloads its certificate when the files that it started with are written to. The kubelet replaces a
+      # Secret's files instead. So policy-server gets copies, and the second container overwrites them in place.
+      initContainers:
+        - name: copy-certificate
+          image: docker.io/library/busybox:1.37.0
+          workingDir: /
+          command: [sh, -c, cat secret/tls.key >tls/tls.key && cat secret/tls.crt >tls/tls.crt]
+          resources:
+            requests: {cpu: 1m, memory: 8Mi}
+            limits: {memory: 32Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: secret, mountPath: /secret, readOnly: true}
+            - {name: tls, mountPath: /tls}
       containers:
         - name: policy-server
           image: ghcr.io/kubewarden/adm-controller/policy-server:v1.36.0
@@ -125,9 +171,33 @@ spec:
             - {name: config, mountPath: /config, readOnly: true}
             - {name: tls, mountPath: /tls, readOnly: true}
             - {name: tmp, mountPath: /tmp}
+        - name: renew-certificate
+          image: docker.io/library/busybox:1.37.0
+          workingDir: /
+          command:
+            - sh
+            - -c
+            - |
+              trap exit TERM
+              while sleep 2; do
+                cmp -s secret/tls.key tls/tls.key && cmp -s secret/tls.crt tls/tls.crt && continue
+                cat secret/tls.key >tls/tls.key
+                cat secret/tls.crt >tls/tls.crt
+              done
+          resources:
+            requests: {cpu: 1m, memory: 8Mi}
+            limits: {memory: 32Mi}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: secret, mountPath: /secret, readOnly: true}
+            - {name: tls, mountPath: /tls}
       volumes:
         - {name: config, configMap: {name: crd-guard}}
-        - {name: tls, secret: {secretName: crd-guard-tls}}
+        - {name: secret, secret: {secretName: crd-guard-tls}}
+        - {name: tls, emptyDir: {medium: Memory}}
         - {name: tmp, emptyDir: {}}
 ---
 apiVersion: policy/v1
@@ -150,7 +220,7 @@ spec:
   ports:
     - {name: https, port: 443, targetPort: https}
 ---
-# This webhook is mutating, although it changes nothing. Only a mutating webhook is called before the API server's own
+# This webhook changes only its own rollback note. But only a mutating webhook is called before the API server's own
 # validation. If that validation refuses an update, `kubectl apply --force` deletes the CRD and all its objects.
 apiVersion: admissionregistration.k8s.io/v1
 kind: MutatingWebhookConfiguration
@@ -179,10 +249,13 @@ webhooks:
         resources: [customresourcedefinitions/status]
         operations: [UPDATE]
     matchConditions:
+      # A status write can also change annotations, and with them the rollback note.
       - name: not-a-routine-status-write
         expression: >-
           !has(request.subResource) || request.subResource != 'status' ||
-          object.status.storedVersions != oldObject.status.storedVersions
+          object.status.storedVersions != oldObject.status.storedVersions ||
+          (has(object.metadata.annotations) ? object.metadata.annotations : {}) !=
+          (has(oldObject.metadata.annotations) ? oldObject.metadata.annotations : {})
   - name: deletions.crd-guard.svc
     # Refuse the deletion if policy-server is down, because deleting a CRD destroys all its objects.
     failurePolicy: Fail

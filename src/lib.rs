@@ -1,19 +1,28 @@
-//! The Kubewarden policy: it reads an admission request, asks the core, and words the answer. It never mutates.
+//! The Kubewarden policy: it reads an admission request, asks the core, and words the answer. The only thing
+//! that it ever changes is its own rollback note.
 
 mod answer;
+mod note;
 mod objects;
 mod request;
+mod response;
 #[cfg(target_arch = "wasm32")]
 mod wapc;
 
-use crd_guard_core::{Mode, Objects, Settings, judge};
+use crd_guard_core::{Mode, Objects, Settings, judge_with};
 use kubewarden_policy_sdk::response::ValidationResponse;
 use kubewarden_policy_sdk::settings::SettingsValidationResponse;
+use note::Note;
 pub use objects::Host;
 use objects::KubewardenStore;
 use request::Payload;
+use response::Response;
 
 pub fn validate(payload: &[u8], host: &dyn Host) -> ValidationResponse {
+    respond(payload, host).into()
+}
+
+fn respond(payload: &[u8], host: &dyn Host) -> Response {
     let Payload { request, settings } = match Payload::read(payload) {
         Ok(Some(payload)) => payload,
         Ok(None) => return answer::allow(),
@@ -24,15 +33,21 @@ pub fn validate(payload: &[u8], host: &dyn Host) -> ValidationResponse {
         Ok(settings) => (settings, None),
         Err(error) => (Settings::default(), Some(error)),
     };
-    let user = request.user_info.as_ref();
-    let is_excluded = user.is_some_and(|user| settings.excludes_user(user.name(), user.groups()));
-    let Some(change) = request.change().filter(|_| !is_excluded) else { return answer::allow() };
+    let Some(change) = request.change() else { return answer::allow() };
+    let note = Note::read(payload, change, &settings);
 
-    let mut store = KubewardenStore { host, account: &settings.stored_objects.service_account };
-    let may_list = settings.lists_objects_of(change.subject().name());
-    let objects = if may_list { Objects::Store(&mut store) } else { Objects::Unknown };
-    let report = judge(change, &settings, objects, Mode::Admission);
-    answer::from_report(&report, change, settings_error.as_ref())
+    let user = request.user_info.as_ref();
+    let response = if user.is_some_and(|user| settings.excludes_user(user.name(), user.groups())) {
+        answer::allow()
+    } else {
+        let mut store = KubewardenStore { host, account: &settings.stored_objects.service_account };
+        let may_list = settings.lists_objects_of(change.subject().name());
+        let objects = if may_list { Objects::Store(&mut store) } else { Objects::Unknown };
+        let rollback = note.as_ref().and_then(|note| note.rollback);
+        let report = judge_with(change, &settings, objects, Mode::Admission, rollback);
+        answer::from_report(&report, change, settings_error.as_ref())
+    };
+    Response { mutated_object: note.filter(|_| response.accepted).and_then(Note::written), ..response }
 }
 
 pub fn validate_settings(payload: &[u8]) -> SettingsValidationResponse {

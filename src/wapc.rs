@@ -11,7 +11,7 @@ const LONGEST_REPLY: usize = 64 << 20;
 
 #[unsafe(no_mangle)]
 pub extern "C" fn wapc_init() {
-    register_function("validate", |payload| encode(&crate::validate(payload, &Kubewarden)));
+    register_function("validate", |payload| encode(&crate::respond(payload, &Kubewarden)));
     register_function("validate_settings", |payload| encode(&crate::validate_settings(payload)));
     register_function("protocol_version", kubewarden_policy_sdk::protocol_version_guest);
 }
@@ -60,7 +60,7 @@ impl Host for Kubewarden {
             };
         let length = if succeeded { __host_response_len() } else { __host_error_len() };
         if length > LONGEST_REPLY {
-            return Err(format!("the reply is over {} MiB; run `crd-guard check --cluster`", LONGEST_REPLY >> 20));
+            return Err(format!("the reply is over {} MiB; run `crd-guard check --cluster FILE`", LONGEST_REPLY >> 20));
         }
         let mut reply = vec![0; length];
         // SAFETY: the host writes exactly the length that it has just reported.

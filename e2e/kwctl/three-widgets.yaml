@@ -1,6 +1,17 @@
 # Host calls for `kwctl run --replay-host-capabilities-interactions`, in the order in which the policy makes them.
 - type: Exchange
   request: |
+    !KubernetesGetResource
+    api_version: example.com/v1
+    kind: Widget
+    name: crd-guard-probe
+    namespace: default
+    disable_cache: true
+  response:
+    type: Error
+    message: Cannot find example.com/v1/Widget named 'crd-guard-probe' inside of namespace 'Some("default")'
+- type: Exchange
+  request: |
     !KubernetesCanI
     request:
       user: system:serviceaccount:kubewarden:policy-server

@@ -72,14 +72,27 @@ impl ServiceAccount {
 /// Unlike policy-server's, these lists are never cached.
 impl crd_guard_host::Cluster for Client {
     fn list(&self, api_version: &str, kind: &str) -> Result<Vec<Value>, ListError> {
-        let base = format!("/apis/{api_version}");
-        let discovery = self.get(&base).and_then(|response| response.ok());
-        let discovery = discovery.map_err(|error| ListError::NotServed(error.to_string()))?;
-        let plural = (discovery.get("resources").and_then(Value::as_array).into_iter().flatten())
-            .filter(|resource| resource["kind"] == kind)
-            .find_map(|resource| resource["name"].as_str().filter(|name| !name.contains('/')))
-            .ok_or(ListError::UnknownKind)?;
-        items(self, &format!("{base}/{plural}")).map_err(|error| ListError::Hangs(error.to_string()))
+        let (plural, _) = discover(self, api_version, kind)?;
+        items(self, &format!("/apis/{api_version}/{plural}")).map_err(|error| ListError::Hangs(error.to_string()))
+    }
+
+    fn get_object(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Value>, String> {
+        let (plural, is_namespaced) = discover(self, api_version, kind).map_err(|error| format!("{error:?}"))?;
+        let namespace =
+            namespace.filter(|_| is_namespaced).map(|name| format!("/namespaces/{name}")).unwrap_or_default();
+        let response =
+            self.get(&format!("/apis/{api_version}{namespace}/{plural}/{name}")).map_err(|error| error.to_string())?;
+        match response.status {
+            200 => Ok(Some(response.body)),
+            404 => Ok(None),
+            _ => Err(format!("ApiError: {}", response.message())),
+        }
     }
 
     fn can_i(&self, review: &Value) -> Result<Value, String> {
@@ -94,6 +107,19 @@ impl crd_guard_host::Cluster for Client {
             _ => Err(format!("ApiError: {}", response.message())),
         }
     }
+}
+
+/// A kind's plural, and whether it is namespaced.
+fn discover(client: &Client, api_version: &str, kind: &str) -> Result<(String, bool), ListError> {
+    let discovery = client.get(&format!("/apis/{api_version}")).and_then(|response| response.ok());
+    let discovery = discovery.map_err(|error| ListError::NotServed(error.to_string()))?;
+    (discovery.get("resources").and_then(Value::as_array).into_iter().flatten())
+        .filter(|resource| resource["kind"] == kind)
+        .find_map(|resource| {
+            let plural = resource["name"].as_str().filter(|name| !name.contains('/'))?;
+            Some((plural.into(), resource["namespaced"] == true))
+        })
+        .ok_or(ListError::UnknownKind)
 }
 
 fn items(client: &Client, path: &str) -> Result<Vec<Value>> {

@@ -47,8 +47,12 @@ impl Response {
 impl Client {
     /// A client for a server on loopback, with or without TLS. An empty token sends no credentials.
     pub fn new(server: &str, token: &str) -> Result<Self> {
+        Self::trusting(&https::identity()?.cert.pem(), server, token)
+    }
+
+    pub(crate) fn trusting(certificate: &str, server: &str, token: &str) -> Result<Self> {
         let tls = TlsConfig::builder()
-            .root_certs(RootCerts::new_with_certs(&[Certificate::from_der(https::identity()?.cert.der())]))
+            .root_certs(RootCerts::new_with_certs(&[Certificate::from_pem(certificate.as_bytes())?]))
             .unversioned_rustls_crypto_provider(https::crypto());
         let config = Agent::config_builder()
             .tls_config(tls.build())

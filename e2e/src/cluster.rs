@@ -32,6 +32,22 @@ impl User {
         run(self.command(&self.kubectl).args(arguments), input)
     }
 
+    pub fn helm(&self, arguments: &[&str]) -> Result<Output> {
+        run(self.command(&tools::HELM.find("helm")?).args(arguments), "")
+    }
+
+    /// Pastes a printed command into a shell, which finds kubectl, helm and crd-guard, and runs in a scratch folder.
+    pub fn paste(&self, command: &str) -> Result<Output> {
+        let mut shell = self.command("sh".as_ref());
+        let program = match command.split(' ').next() {
+            Some("helm") => tools::HELM.find("helm")?,
+            Some("crd-guard") => tools::crd_guard()?,
+            _ => self.kubectl.clone(),
+        };
+        shell.args(["-c", &format!("PATH=$1:$PATH; {command}"), "sh"]).arg(program.with_file_name(""));
+        run(shell.current_dir(self.kubeconfig.with_file_name("")), "")
+    }
+
     /// Runs the built command line tool.
     pub fn crd_guard(&self, arguments: &[&str]) -> Result<Output> {
         run(self.command(&tools::crd_guard()?).args(arguments), "")
@@ -45,6 +61,9 @@ impl User {
         let mut command = Command::new(program);
         command.env("KUBECONFIG", &self.kubeconfig).env("KUBECACHEDIR", self.kubeconfig.with_extension("cache"));
         command.env("PATH", path).env("NO_PROXY", "127.0.0.1").env_remove("KUBERNETES_SERVICE_HOST");
+        for variable in ["HELM_CACHE_HOME", "HELM_CONFIG_HOME", "HELM_DATA_HOME"] {
+            command.env(variable, self.kubeconfig.with_extension("helm"));
+        }
         command
     }
 
@@ -181,6 +200,12 @@ impl Cluster {
 
     pub(crate) fn etcd_url(&self) -> &str {
         &self.storage.url
+    }
+
+    /// Writes past the API server, to make what only an older one would have stored.
+    pub fn put_in_etcd(&self, key: &str, object: &Value) -> Result<()> {
+        let put = json!({"key": BASE64_STANDARD.encode(key), "value": BASE64_STANDARD.encode(object.to_string())});
+        Client::new(&self.storage.url, "")?.post("/v3/kv/put", &put)?.ok().map(drop)
     }
 
     /// A custom object as etcd holds it, at `/registry/GROUP/PLURAL/[NAMESPACE/]NAME`.

@@ -32,6 +32,11 @@ pub struct Guard {
 impl Cluster {
     /// Puts `policy` in front of the CRDs of `group`, and waits until the API server calls it.
     pub fn guard(&self, group: &str, policy: Policy) -> Result<Guard> {
+        self.guard_as(&manifest("policy.yaml")?, group, policy)
+    }
+
+    /// The same, with the rules, conditions and failure policies of other ClusterAdmissionPolicies.
+    pub fn guard_as(&self, documents: &[Value], group: &str, policy: Policy) -> Result<Guard> {
         if let Some(error) = policy.settings_error()? {
             bail!("policy-server would not start with these settings: {error}");
         }
@@ -41,19 +46,30 @@ impl Cluster {
             counter.fetch_add(1, Ordering::SeqCst);
             policy.serve(body)
         })?;
-        let webhooks = manifest("policy.yaml")?
-            .iter()
-            .map(|policy| webhook(policy, group, &server))
-            .collect::<Result<Vec<_>>>()?;
+        let mut guard = self.register(documents, group, &server.client_config()?)?;
+        reviews.store(0, Ordering::SeqCst);
+        (guard.server, guard.reviews) = (Some(server), reviews);
+        Ok(guard)
+    }
+
+    /// Registers a server that is already running, and waits until the API server calls it.
+    pub(crate) fn register(&self, documents: &[Value], group: &str, client_config: &Value) -> Result<Guard> {
+        let webhooks =
+            documents.iter().map(|policy| webhook(policy, group, client_config)).collect::<Result<Vec<_>>>()?;
         let configuration = json!({"metadata": {"generateName": "crd-guard-"}, "webhooks": webhooks});
         let created = self.api.post(CONFIGURATIONS, &configuration)?.ok()?;
         let configuration = format!("{CONFIGURATIONS}/{}", text(&created, "/metadata/name")?);
-        let guard = Guard { api: self.api.clone(), configuration, server: Some(server), reviews };
+        let guard = Guard { api: self.api.clone(), configuration, server: None, reviews: Arc::default() };
 
-        let probe = crd(&format!("{PROBE}{group}"), &[version("v1", true, json!({}))]);
+        // The policy denies this before the API server can refuse it.
+        let mut probe = crd(&format!("{PROBE}{group}"), &[version("v1", true, json!({}))]);
+        probe
+            .get_mut("spec")
+            .and_then(Value::as_object_mut)
+            .context("no spec")?
+            .insert("preserveUnknownFields".into(), true.into());
         wait_until("the API server calls the policy", || {
-            self.api.post(&format!("{CRDS}?dryRun=All"), &probe)?;
-            Ok(guard.reviews.swap(0, Ordering::SeqCst) > 0)
+            Ok(self.api.post(&format!("{CRDS}?dryRun=All"), &probe)?.message().contains("denied the request"))
         })?;
         Ok(guard)
     }
@@ -62,7 +78,7 @@ impl Cluster {
 /// The probe has a subgroup of its own, so that it is judged even where the manifest exempts the group.
 const PROBE: &str = "probe.";
 
-fn webhook(policy: &Value, group: &str, server: &HttpsServer) -> Result<Value> {
+fn webhook(policy: &Value, group: &str, client_config: &Value) -> Result<Value> {
     let spec = &policy["spec"];
     ensure!(spec["mutating"] == true, "a validating policy never sees what the API server itself refuses");
     let mut conditions = spec["matchConditions"].as_array().context("no matchConditions")?.clone();
@@ -70,7 +86,7 @@ fn webhook(policy: &Value, group: &str, server: &HttpsServer) -> Result<Value> {
     conditions.push(json!({"name": "this-tests-group", "expression": expression}));
     Ok(json!({
         "name": format!("clusterwide-{}.kubewarden.admission", text(policy, "/metadata/name")?),
-        "clientConfig": server.client_config()?,
+        "clientConfig": client_config,
         "admissionReviewVersions": ["v1"],
         "sideEffects": "None",
         "rules": spec["rules"],
@@ -82,7 +98,7 @@ fn webhook(policy: &Value, group: &str, server: &HttpsServer) -> Result<Value> {
 }
 
 impl Guard {
-    /// How many reviews the API server has sent.
+    /// How many reviews the API server has sent to the test host.
     pub fn reviews(&self) -> usize {
         self.reviews.load(Ordering::SeqCst)
     }

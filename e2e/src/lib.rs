@@ -10,6 +10,7 @@ mod cluster;
 mod crd;
 mod guard;
 mod https;
+mod policy_server;
 mod process;
 pub mod tools;
 
@@ -20,4 +21,5 @@ pub use crd::{CRDS, crd, objects_path, version};
 pub use crd_guard_host::{Policy, Reply, paths};
 pub use guard::{Guard, manifest};
 pub use https::HttpsServer;
+pub use policy_server::PolicyServer;
 pub use process::{Output, Server, free_port, run, wait_until};

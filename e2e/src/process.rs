@@ -15,10 +15,14 @@ use anyhow::{Context, Result, bail, ensure};
 const PATIENCE: Duration = Duration::from_secs(180);
 
 /// Polls `ready` until it is true. An error ends the wait at once.
-pub fn wait_until(what: &str, mut ready: impl FnMut() -> Result<bool>) -> Result<()> {
+pub fn wait_until(what: &str, ready: impl FnMut() -> Result<bool>) -> Result<()> {
+    wait_for(PATIENCE, what, ready)
+}
+
+pub(crate) fn wait_for(patience: Duration, what: &str, mut ready: impl FnMut() -> Result<bool>) -> Result<()> {
     let started = Instant::now();
     while !ready()? {
-        ensure!(started.elapsed() < PATIENCE, "timed out waiting until {what}");
+        ensure!(started.elapsed() < patience, "timed out waiting until {what}");
         thread::sleep(Duration::from_millis(50));
     }
     Ok(())
@@ -93,13 +97,22 @@ pub struct Server {
 
 impl Server {
     /// Starts `command` with its output in `log`, and waits until it is `ready`.
-    pub fn start(command: &mut Command, log: &Path, mut ready: impl FnMut() -> bool) -> Result<Self> {
+    pub fn start(command: &mut Command, log: &Path, ready: impl FnMut() -> bool) -> Result<Self> {
+        Self::start_within(PATIENCE, command, log, ready)
+    }
+
+    pub(crate) fn start_within(
+        patience: Duration,
+        command: &mut Command,
+        log: &Path,
+        mut ready: impl FnMut() -> bool,
+    ) -> Result<Self> {
         let program = PathBuf::from(command.get_program());
         let output = File::create(log)?;
         command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output);
         let child = command.spawn().with_context(|| format!("cannot start {}", program.display()))?;
         let mut server = Self { _watchdog: Watchdog::arm(r#"kill -9 "$1""#, child.id().to_string())?, child };
-        wait_until("it is ready", || match server.child.try_wait()? {
+        wait_for(patience, "it is ready", || match server.child.try_wait()? {
             Some(status) => bail!("{status}"),
             None => Ok(ready()),
         })

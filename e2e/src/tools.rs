@@ -39,6 +39,9 @@ pub const LEGACY_KUBERNETES: Toolset = Toolset {
 pub const ORAS: Toolset =
     Toolset { name: "oras", variable: "CRD_GUARD_ORAS_ASSETS", on_path: Some("oras"), packages: &["oras"] };
 
+pub const HELM: Toolset =
+    Toolset { name: "helm", variable: "CRD_GUARD_HELM_ASSETS", on_path: None, packages: &["kubernetes-helm=4"] };
+
 impl Toolset {
     pub fn find(&self, program: &str) -> Result<PathBuf> {
         let folder = match env::var_os(self.variable) {

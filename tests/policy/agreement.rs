@@ -1,15 +1,18 @@
-//! The command line and the built module give one verdict on every pair of real releases.
+//! The command line and the built module give one verdict and one token, on generated changes and on real releases.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
 use std::process::Command;
 
 use anyhow::Result;
 use crd_guard_core::Rule;
 use crd_guard_corpus::Corpus;
-use crd_guard_host::{paths, review};
+use crd_guard_host::{Fixtures, paths, review};
 use serde_json::{Value, json};
 
-use crate::{ask, policy, summary};
+use crate::generate::Dice;
+use crate::widgets::{NAME, set, widget, with_spec};
+use crate::{ask, policy, summary, token};
 
 /// The manifests as kubectl sends them, without the command line's own treatment of a CRD.
 fn manifests(corpus: &Corpus, folder: &str) -> Result<BTreeMap<String, Value>> {
@@ -55,11 +58,90 @@ fn the_command_line_agrees_with_the_module() -> Result<()> {
                 let found = rules.filter(|id| findings.iter().any(|finding| finding["rule"] == *id));
                 let expected = Vec::from_iter([verdict].into_iter().chain(found)).join(" ");
                 assert_eq!(summary(&answer), expected, "{folders:?} {name}");
+                if releases[1].contains_key(name) {
+                    assert_eq!(
+                        answer.message.as_deref().and_then(token),
+                        crd["waiverToken"].as_str(),
+                        "{folders:?} {name}"
+                    );
+                }
                 *verdicts.entry(verdict.to_owned()).or_insert(0) += 1;
             }
         }
     }
     println!("{verdicts:?}");
     assert_eq!(verdicts.len(), 3, "the corpus should show every verdict");
+    Ok(())
+}
+
+/// One generated update, as both shells are given it.
+struct Case {
+    old: Value,
+    new: Value,
+    objects: Vec<Value>,
+    profile: &'static str,
+}
+
+/// The verdict and the token.
+type Judgement = (String, Option<String>);
+
+impl Case {
+    fn draw(dice: &mut Dice) -> Self {
+        let mut old = dice.object_schema(2);
+        old["properties"]["ratio"] = json!({"type": "number", "default": 0.5});
+        let mut new = old.clone();
+        if dice.one_in(3) {
+            new["properties"]["ratio"]["default"] = dice.pick(&[json!(1e-7), json!(2.0)]);
+        }
+        (0..=dice.below(4)).for_each(|_| dice.edit(&mut new));
+        let objects = (0..dice.below(3)).map(|index| widget(&index.to_string(), dice.value(&old, 1000))).collect();
+        Self {
+            old: installed(&with_spec(old)),
+            new: with_spec(new),
+            objects,
+            profile: dice.pick(&["default", "strict"]),
+        }
+    }
+
+    fn by_module(&self, knows_objects: bool) -> Judgement {
+        let listed = Vec::from_iter(knows_objects.then_some(NAME));
+        let policy = policy().settings(json!({"profile": self.profile, "storedObjects": {"crds": listed}}));
+        let cluster = Fixtures::default().objects("example.com/v1", "Widget", self.objects.clone());
+        let policy = policy.cluster(cluster).context_aware("example.com/v1", "Widget");
+        let answer = ask(&policy, &review(Some(&self.old), Some(&self.new)));
+        (summary(&answer).split(' ').next().unwrap().into(), answer.message.as_deref().and_then(token).map(Into::into))
+    }
+
+    fn by_command_line(&self, knows_objects: bool) -> Result<Judgement> {
+        let folder = tempfile::tempdir()?;
+        let objects = json!({"apiVersion": "v1", "kind": "List", "items": self.objects});
+        for (file, content) in [("old", &self.old), ("new", &self.new), ("objects", &objects)] {
+            // A manifest need not spell a number as Kubewarden does.
+            fs::write(folder.path().join(file), format!("{content:#}").replace("1e-7", "1.0e-07"))?;
+        }
+        let mut check = Command::new(paths::built("debug/crd-guard", "make test")?);
+        check.current_dir(&folder).args(["check", "old", "new", "--output=json", "--profile", self.profile]);
+        let output = check.args(knows_objects.then_some("--objects=objects")).output()?;
+        let report: Value = serde_json::from_slice(&output.stdout).unwrap_or_else(|_| panic!("{output:?}"));
+        Ok((report["verdict"].as_str().unwrap().into(), report["crds"][0]["waiverToken"].as_str().map(Into::into)))
+    }
+}
+
+#[test]
+fn generated_changes_get_the_same_verdict_and_token_from_both() -> Result<()> {
+    let mut tokens = 0;
+    for seed in 0..200 {
+        let mut case = Case::draw(&mut Dice(seed));
+        let knows_objects = seed % 2 == 0;
+        let judgement = case.by_module(knows_objects);
+        assert_eq!(judgement, case.by_command_line(knows_objects)?, "seed {seed}");
+
+        let Some(token) = judgement.1 else { continue };
+        tokens += 1;
+        case.new = set(case.new, "/metadata/annotations", json!({"crd-guard/waive": token}));
+        assert_eq!(case.by_module(knows_objects), ("warn".into(), None), "seed {seed}");
+        assert_eq!(case.by_command_line(knows_objects)?, ("warn".into(), None), "seed {seed}");
+    }
+    assert!(tokens > 50, "only {tokens} cases were denied");
     Ok(())
 }

@@ -15,12 +15,7 @@ fn denial(old: &Value, new: &Value) -> String {
 }
 
 fn token(message: &str) -> &str {
-    let command = message.lines().last().unwrap();
-    command
-        .strip_prefix(&format!("kubectl annotate crd {NAME} crd-guard/waive="))
-        .unwrap()
-        .strip_suffix(" --overwrite")
-        .unwrap()
+    crate::token(message).unwrap()
 }
 
 #[test]
@@ -106,6 +101,25 @@ fn text_from_a_crd_forges_no_line_and_alters_no_command() {
     assert_eq!(message.lines().filter(|line| line.starts_with('[')).count(), 1, "{message}");
     assert!(!message.contains(['\r', '\u{1b}', '\u{2028}']));
     assert!(
-        message.lines().last().unwrap().starts_with(r"kubectl annotate crd 'a'\''; rm -rf $(b)\n' crd-guard/waive=")
+        message
+            .lines()
+            .nth_back(1)
+            .unwrap()
+            .starts_with(r"kubectl annotate crd 'a'\''; rm -rf $(b)\n' crd-guard/waive=")
     );
+}
+
+#[test]
+fn no_denial_has_the_words_that_make_flux_delete_a_crd() {
+    let field = "It IS IMMUTABLE field, an immutable field that is immutable";
+    let message = denial(&with_spec(object_of(json!({field: {"type": "string"}}))), &strings(0));
+    assert!(message.contains("It IS-IMMUTABLE-field, an immutable-field that is-immutable"), "{message}");
+}
+
+#[test]
+fn an_allowed_request_records_the_rules_that_warned() {
+    let new = with_x(json!({"type": "string", "maxLength": 3, "default": "a"}));
+    let answer = ask(&policy(), &review(Some(&with_x(json!({"type": "string"}))), Some(&new)));
+    assert!(answer.accepted);
+    assert_eq!(answer.audit_annotations, [("warned".into(), "default-changed,validation-tightened".into())].into());
 }

@@ -83,7 +83,7 @@ fn the_policy_s_token_works_on_the_files_with_and_without_objects() {
         [("token-depends-on-objects", json!({})), ("token-number-spelling", json!({"profile": "strict"}))]
     {
         let message = answer(fault, settings.clone(), false).message.unwrap();
-        let token = message.split_once("crd-guard/waive=").unwrap().1.split(' ').next().unwrap();
+        let token = crate::token(&message).unwrap();
         let old = set(read(fault, "old").remove(0), "/metadata/annotations", json!({"crd-guard/waive": token}));
         let old = Bundle::read("old", old.to_string().as_bytes()).unwrap();
         let new = Bundle::read("new", &bytes(fault, "new").unwrap()).unwrap();

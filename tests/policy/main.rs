@@ -4,10 +4,13 @@
 mod agreement;
 mod answers;
 mod faults;
+#[path = "../../crates/core/tests/core/generate.rs"]
+mod generate;
 mod hostile;
 mod limits;
 mod objects;
 mod reviews;
+mod rollback;
 #[path = "../../crates/core/tests/core/widgets.rs"]
 mod widgets;
 
@@ -32,10 +35,21 @@ fn well_formed(answer: Answer) -> Answer {
     assert_eq!(answer.code, (!answer.accepted).then_some(400), "{answer:?}");
     assert_eq!(answer.message.is_some(), !answer.accepted);
     assert!(answer.message.iter().all(|message| message.len() < 4096 && has_rule(message)), "{answer:?}");
+    assert!(answer.message.iter().all(|message| message.ends_with('.')), "Helm appends to a message: {answer:?}");
+    assert!(["is immutable", "immutable field"].iter().all(|phrase| !answer.text().to_lowercase().contains(phrase)));
+    assert!(
+        !answer.accepted || answer.warnings.is_empty() != answer.audit_annotations.contains_key("warned"),
+        "{answer:?}"
+    );
     assert!(answer.accepted || !answer.warnings.is_empty(), "monitor mode would show nothing");
     for warning in &answer.warnings {
         assert!(warning.len() <= 256 && has_rule(warning) && !warning.contains(char::is_control), "{warning}");
     }
     assert!(answer.warnings.iter().map(String::len).sum::<usize>() <= 4096);
     answer
+}
+
+/// The waiver token in a message's command.
+fn token(message: &str) -> Option<&str> {
+    Some(message.split_once(" crd-guard/waive=")?.1.split_once(" --overwrite\n")?.0)
 }

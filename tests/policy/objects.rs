@@ -36,7 +36,7 @@ fn the_objects_decide_and_are_named_but_not_quoted() {
     assert_eq!(summary(&answer), "deny field-pruned");
     assert!(answer.warnings[0].ends_with("1 of 2 Widget objects would lose data (cached list): shop/a"), "{answer:?}");
     assert!(!format!("{answer:?}").contains("hunter2"));
-    assert_eq!(calls(&policy), ["can_i", "can_i", "list_resources_all"]);
+    assert_eq!(calls(&policy), ["get_resource", "can_i", "can_i", "list_resources_all"]);
 
     let answer = ask(&granted(holding(&[json!({})])), &removal());
     assert_eq!(summary(&answer), "warn field-pruned");
@@ -69,6 +69,7 @@ fn a_refused_list_says_what_is_missing_and_lifts_nothing() {
     for (policy, missing) in [
         (granted(holding(&[]).forbid("list")), rbac),
         (granted(holding(&[]).forbid("watch")), rbac),
+        (granted(holding(&[]).running_as("someone-else").forbid("get").forbid("list")), "is missing for someone-else"),
         (listing(holding(&[])), "add {apiVersion: example.com/v1, kind: Widget} to the policy's contextAwareResources"),
         (granted(holding(&[])).without_host_capabilities(), "add kubernetes/can_i to the policy's hostCapabilities"),
         (granted(unserved), "Cannot find resource example.com/v1/Widget"),

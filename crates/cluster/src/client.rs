@@ -25,6 +25,7 @@ pub struct Cluster {
     pub(crate) timeout: Duration,
     /// A server that has never answered is most likely the wrong address, so that is reported at once.
     pub(crate) has_answered: Cell<bool>,
+    pub(crate) last_date: Cell<Option<Timestamp>>,
     pub(crate) description: String,
     /// The flags that take a printed kubectl or crd-guard command to this cluster, each after a space.
     pub flags: String,
@@ -70,6 +71,7 @@ impl Cluster {
         match error.code() {
             // The watch cache reports objects that it cannot decode as "try again later", for ever.
             _ if error.unreadable_version().is_some() => 1,
+            Some(429) if error.is_conversion_failure() => ATTEMPTS_WHEN_UNAVAILABLE,
             Some(429) => ATTEMPTS_WHEN_THROTTLED,
             Some(502..=504) => ATTEMPTS_WHEN_UNAVAILABLE,
             Some(500) if error.retry_after().is_some() => ATTEMPTS_WHEN_UNAVAILABLE,
@@ -87,7 +89,14 @@ impl Cluster {
             return Err(ApiError::refused(head.status, &bytes, seconds.map(Duration::from_secs)));
         }
         let body = String::from_utf8(bytes.into()).map_err(|error| ApiError::BadResponse(error.to_string()))?;
-        Ok(Response { body, headers: head.headers })
+        let response = Response { body, headers: head.headers };
+        self.last_date.set(response.date());
+        Ok(response)
+    }
+
+    /// When the server last answered, in seconds since 1970 by its own clock.
+    pub fn time(&self) -> Option<i64> {
+        self.last_date.get().map(Timestamp::as_second)
     }
 }
 

@@ -72,7 +72,16 @@ impl Cluster {
 
         let description = format!("{name} ({})", url.trim_end_matches('/'));
         let (timeout, flags) = (options.request_timeout, options.as_flags());
-        Ok(Self { client, runtime, timeout, has_answered: false.into(), description, flags, start_progress })
+        Ok(Self {
+            client,
+            runtime,
+            timeout,
+            has_answered: false.into(),
+            last_date: None.into(),
+            description,
+            flags,
+            start_progress,
+        })
     }
 }
 

@@ -26,6 +26,7 @@ pub enum Detail {
     PreserveUnknown(PreserveCause),
     Deleted {
         uid: String,
+        release: Option<HelmRelease>,
     },
     Trimmed {
         is_storage: bool,
@@ -159,4 +160,11 @@ pub enum ObjectsUnchecked {
     /// The conversion webhook loses its CA bundle.
     WebhookUntrusted,
     NoManagedFields,
+}
+
+/// The Helm release that owns a CRD.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HelmRelease {
+    pub name: String,
+    pub namespace: String,
 }

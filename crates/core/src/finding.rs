@@ -55,6 +55,7 @@ pub struct Affected {
 pub enum Waived {
     Settings { reason: String },
     Annotation { token: String },
+    Rollback,
 }
 
 /// Equal for the findings that one edit to a shared type causes in each version and place that embeds the type.

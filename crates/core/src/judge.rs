@@ -9,6 +9,7 @@ use crd_guard_diff::witness;
 use crate::change::{Change, Mode};
 use crate::finding::Finding;
 use crate::report::CrdReport;
+use crate::rollback::Rollback;
 use crate::rule::Level;
 use crate::settings::Settings;
 use crate::stored::{ObjectCheck, Objects};
@@ -23,6 +24,17 @@ const STEPS_FOR_ONE_WITNESS: u64 = 6_000_000;
 const STEPS_FOR_ALL_WITNESSES: u64 = 400_000_000;
 
 pub fn judge(change: Change, settings: &Settings, objects: Objects, mode: Mode) -> CrdReport {
+    judge_with(change, settings, objects, mode, None)
+}
+
+/// [`judge`], for a caller that has read the rollback note.
+pub fn judge_with(
+    change: Change,
+    settings: &Settings,
+    objects: Objects,
+    mode: Mode,
+    rollback: Option<Rollback>,
+) -> CrdReport {
     let name = change.subject().name().to_owned();
     if settings.excludes_crd(&name) {
         return CrdReport { name, ..CrdReport::default() };
@@ -46,6 +58,9 @@ pub fn judge(change: Change, settings: &Settings, objects: Objects, mode: Mode) 
         }
         finding.level = levels::settle(finding, settings, mode);
     }
+    if rollback == Some(Rollback::InsideWindow) {
+        waive::as_rollback(&mut findings);
+    }
     let crds = [change.subject(), change.outcome()];
     let waiver_token = settings.annotation_waivers.then(|| waive::by_annotation(&name, &crds, &mut findings)).flatten();
     findings.sort_by(|a, b| {
@@ -60,7 +75,7 @@ pub fn judge(change: Change, settings: &Settings, objects: Objects, mode: Mode) 
     if let Some(update) = &update {
         findings = context.budget.apart(SCHEMA_STEPS, || merge::one_per_edit(findings, update, &context));
     }
-    CrdReport { name, findings, waiver_token }
+    CrdReport { name, findings, rollback, waiver_token }
 }
 
 fn attach_witness(finding: &mut Finding, update: &Update, context: &Context) {

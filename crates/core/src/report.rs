@@ -2,7 +2,9 @@
 
 use serde::Serialize;
 
+use crate::detail::Detail;
 use crate::finding::Finding;
+use crate::rollback::Rollback;
 use crate::rule::Level;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -23,6 +25,8 @@ pub struct CrdReport {
     pub name: String,
     /// Denials first, then by rule, version and path.
     pub findings: Vec<Finding>,
+    /// Set if the update returns to the spec that the last one replaced.
+    pub rollback: Option<Rollback>,
     pub(crate) waiver_token: Option<String>,
 }
 
@@ -41,8 +45,14 @@ impl CrdReport {
         }
     }
 
-    /// The value of the `crd-guard/waive` annotation that lets exactly these denials through.
+    /// The value of the `crd-guard/waive` annotation that lets these denials through.
     pub fn waiver_token(&self) -> Option<&str> {
         self.waiver_token.as_deref()
+    }
+
+    /// [`Self::waiver_token`], if a cluster would accept it. A deletion's is tied to the CRD's uid, which a manifest lacks.
+    pub fn token_for_cluster(&self) -> Option<&str> {
+        let lacks_uid = |finding: &Finding| matches!(&finding.detail, Detail::Deleted { uid, .. } if uid.is_empty());
+        self.waiver_token().filter(|_| !self.findings.iter().any(lacks_uid))
     }
 }

@@ -2,13 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use crd_guard_apiserver::format::time::{SECOND, parse_go_duration};
 use crd_guard_model::json::{expectation, or_default};
 use crd_guard_model::quote;
-use serde::{Deserialize, Serialize};
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer, Serialize};
 use wildmatch::WildMatch;
 
 use crate::rule::Rule;
 use crate::suggest::nearest;
+
+const NO_WINDOW: &str = "0s";
 
 /// Settings for crd-guard. Every key is optional.
 #[derive(Clone, Debug, PartialEq, Eq, Deserialize, Serialize)]
@@ -29,6 +33,9 @@ pub struct Settings {
     pub annotation_waivers: bool,
     #[serde(deserialize_with = "or_default")]
     pub stored_objects: StoredObjects,
+    /// For how long a CRD may go back to the spec that its last update replaced, such as `1h` or `90m`. `0s` is off.
+    #[serde(deserialize_with = "window")]
+    pub rollback_window: String,
 }
 
 /// `default` is for those who run clusters. `strict`, for those who publish APIs, denies most warnings too.
@@ -91,7 +98,7 @@ pub struct StoredObjects {
     /// CRD names, as globs.
     #[serde(deserialize_with = "or_default")]
     pub crds: Vec<String>,
-    /// The user that policy-server runs as. The policy checks its rights before it lists.
+    /// The user that policy-server runs as. The policy checks its rights before it lists, unless the API server names another.
     pub service_account: String,
 }
 
@@ -112,6 +119,7 @@ impl Default for Settings {
             waivers: Vec::new(),
             annotation_waivers: true,
             stored_objects: StoredObjects::default(),
+            rollback_window: NO_WINDOW.into(),
         }
     }
 }
@@ -173,6 +181,11 @@ impl Settings {
         Ok(())
     }
 
+    /// The rollback window, if one is set.
+    pub fn rollback_seconds(&self) -> Option<i64> {
+        parse_go_duration(&self.rollback_window).filter(|window| *window > 0).map(|window| window / SECOND)
+    }
+
     pub fn excludes_crd(&self, name: &str) -> bool {
         self.exclude.crds.iter().any(|glob| matches_glob(glob, name))
     }
@@ -189,6 +202,14 @@ impl Settings {
     #[cfg(feature = "json-schema")]
     pub fn json_schema() -> serde_json::Value {
         schemars::schema_for!(Self).to_value()
+    }
+}
+
+fn window<'a, D: Deserializer<'a>>(reader: D) -> Result<String, D::Error> {
+    match serde_json::Value::deserialize(reader)? {
+        serde_json::Value::Null => Ok(NO_WINDOW.into()),
+        serde_json::Value::String(text) if parse_go_duration(&text).is_some_and(|window| window >= 0) => Ok(text),
+        _ => Err(D::Error::custom("should be a duration in h, m or s, such as `1h`, or `0s` for none")),
     }
 }
 

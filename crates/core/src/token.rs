@@ -90,7 +90,7 @@ fn v1_input(finding: &Finding, spell: fn(&str) -> String) -> Vec<String> {
         Detail::Field { field, before, after } => {
             vec![(*field).into(), before.clone().unwrap_or_default(), after.clone().unwrap_or_default()]
         }
-        Detail::Deleted { uid } => vec![uid.clone()],
+        Detail::Deleted { uid, .. } => vec![uid.clone()],
         Detail::Downgraded { highest } => vec![highest.clone()],
         Detail::VersionRemoved { is_removed, .. } => vec![if *is_removed { "true" } else { "false" }.into()],
         Detail::WebhookDropped { stored, .. } => stored.clone(),

@@ -1,4 +1,4 @@
-//! The two ways to accept a finding: a waiver in the settings, and the token in a CRD's annotation.
+//! The ways to accept a finding: a waiver in the settings, a rollback, and the token in a CRD's annotation.
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
@@ -24,6 +24,15 @@ pub fn by_settings(crd: &str, findings: &mut [Finding], settings: &Settings) {
                 && (waiver.path.is_none() || waiver.path == path)
         });
         finding.waived = covering.map(|waiver| Waived::Settings { reason: waiver.reason.clone() });
+    }
+}
+
+/// Going back may lose what was written since the upgrade, so objects that are known to be harmed keep their denial.
+pub fn as_rollback(findings: &mut [Finding]) {
+    for finding in findings.iter_mut().filter(|finding| finding.level == Level::Deny && finding.rule.info().waivable) {
+        if finding.affected.as_ref().is_none_or(|affected| affected.harmed == 0) {
+            (finding.level, finding.waived) = (Level::Warn, Some(Waived::Rollback));
+        }
     }
 }
 

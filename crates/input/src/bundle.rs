@@ -12,6 +12,9 @@ pub struct Bundle {
     crds: BTreeMap<String, Manifest>,
     other_kinds: usize,
     notes: Vec<Error>,
+    /// When its CRDs were read from a cluster, in seconds since 1970 by that cluster's clock. Without it no rollback
+    /// note counts.
+    pub read_at: Option<i64>,
 }
 
 impl Bundle {

@@ -9,6 +9,7 @@ mod objects;
 mod place;
 mod read;
 mod review;
+mod rollback;
 mod source;
 
 pub use bundle::Bundle;

@@ -2,13 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use crd_guard_core::{Change, Crd, CrdReport, Finding, Mode, ObjectStore, Objects, Report, Settings, judge};
+use crd_guard_core::{
+    Change, Crd, CrdReport, Finding, Mode, ObjectStore, Objects, Report, Rollback, Settings, judge, judge_with,
+};
 
 use crate::bundle::Bundle;
 use crate::error::Error;
 use crate::manifest::Manifest;
 use crate::objects::ObjectSet;
 use crate::place::Place;
+use crate::rollback;
 
 /// What is known of the objects that the old CRDs hold.
 pub enum Stored<'a> {
@@ -81,6 +84,12 @@ impl Reviewed<'_> {
                  replace` drop one that the manifest omits; set `conversion: {{strategy: None}}` to judge that"
             ));
         }
+        if self.report.rollback == Some(Rollback::OutsideWindow) && self.report.waiver_token().is_some() {
+            causes.push(format!(
+                "{name} goes back to its previous spec, but not within the `rollbackWindow` of these settings; give \
+                 `--config` the policy's settings to get the policy's verdict"
+            ));
+        }
         causes.into_iter().map(|cause| Error::in_file("", cause)).collect()
     }
 }
@@ -113,7 +122,7 @@ pub fn check<'a>(
     }
     let results = names
         .into_iter()
-        .filter_map(|name| check_pair(old.get(name), new.get(name), &mut stored, settings).transpose());
+        .filter_map(|name| check_pair(old.get(name), new.get(name), old.read_at, &mut stored, settings).transpose());
     let mut review = Review::new(results.collect::<Result<_, _>>()?, old, new, settings);
     let objects_given = matches!(stored, Stored::Given(_));
     let assumptions: Vec<_> = review.crds().flat_map(|crd| crd.assumptions(objects_given)).collect();
@@ -146,6 +155,7 @@ pub fn audit<'a>(bundle: &'a Bundle, settings: &Settings) -> Result<Review<'a>, 
 fn check_pair<'a>(
     old: Option<&'a Manifest>,
     new: Option<&'a Manifest>,
+    now: Option<i64>,
     stored: &mut Stored<'_>,
     settings: &Settings,
 ) -> Result<Option<(CrdReport, Pair<'a>)>, Error> {
@@ -174,7 +184,13 @@ fn check_pair<'a>(
         (Stored::Store(store), Some(_)) => Objects::Store(&mut **store),
         _ => Objects::Unknown,
     };
-    Ok(Some((judge(change, settings, objects, Mode::Review), Pair { action, old, new })))
+    let rollback = match (&old_crd, &old_json, &new_json, now) {
+        (Some(old), Some((_, old_json)), Some((_, new_json)), Some(now)) => {
+            rollback::of(old, old_json, new_json, now, settings)
+        }
+        _ => None,
+    };
+    Ok(Some((judge_with(change, settings, objects, Mode::Review, rollback), Pair { action, old, new })))
 }
 
 /// The core leaves a malformed CRD to the API server. Here no server follows, so silence would pass for consent.

@@ -20,6 +20,8 @@ export interface Settings {
   waivers?: { crd: string; rule: string; version?: string; path?: string; reason: string }[];
   annotationWaivers?: boolean;
   storedObjects?: { crds?: string[]; serviceAccount?: string };
+  /** Such as `1h`. It has no effect here, as a rollback can only be told on a cluster. */
+  rollbackWindow?: string;
 }
 
 /** What `crd-guard check --output json` prints. */
@@ -34,6 +36,8 @@ export interface CrdReport {
   verdict: Verdict;
   /** Denials first. */
   findings: Finding[];
+  /** The value of the `crd-guard/waive` annotation that accepts the denials which can be waived. */
+  waiverToken?: string;
 }
 
 export interface Finding {
@@ -50,7 +54,7 @@ export interface Finding {
   witnessBefore?: Json;
   /** Null if the stored objects are unknown. */
   affected: { count: number; total: number; names: string[] } | null;
-  waived?: { by: "settings"; reason: string } | { by: "annotation"; token: string };
+  waived?: { by: "settings"; reason: string } | { by: "annotation"; token: string } | { by: "rollback" };
 }
 
 /** A report, and what is needed to show it beside its inputs. */

@@ -14,7 +14,7 @@ const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// One call from the guest to the host.
 #[derive(Clone, Debug)]
 pub struct HostCall {
-    /// `list_resources_all`, `can_i` or `log`.
+    /// `list_resources_all`, `get_resource`, `can_i` or `log`.
     pub operation: String,
     /// Null if the guest sent something other than JSON.
     pub payload: Value,
@@ -40,6 +40,16 @@ struct List {
     label_selector: Option<String>,
     field_selector: Option<String>,
     field_masks: Option<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+struct Get {
+    api_version: String,
+    kind: String,
+    name: String,
+    namespace: Option<String>,
+    #[serde(rename = "disable_cache")]
+    _disable_cache: bool,
 }
 
 #[derive(Deserialize)]
@@ -70,11 +80,14 @@ impl Capabilities {
         let started = Instant::now();
         let result = match (binding, namespace, operation) {
             ("kubewarden", "tracing", "log") => Ok(Vec::new()),
-            ("kubewarden", "kubernetes", "list_resources_all" | "can_i") if self.withheld => Err(format!(
-                "Policy has not been granted access to the 'kubernetes/{operation}' host capability. {REPORTED}"
-            )
-            .into()),
+            ("kubewarden", "kubernetes", "list_resources_all" | "get_resource" | "can_i") if self.withheld => {
+                Err(format!(
+                    "Policy has not been granted access to the 'kubernetes/{operation}' host capability. {REPORTED}"
+                )
+                .into())
+            }
             ("kubewarden", "kubernetes", "list_resources_all") => self.list(payload),
+            ("kubewarden", "kubernetes", "get_resource") => self.get(payload),
             ("kubewarden", "kubernetes", "can_i") => self.can_i(payload),
             ("kubewarden", "kubernetes" | "tracing", _) => Err(format!("unknown operation: {operation}").into()),
             ("kubewarden", ..) => Err(format!("unknown namespace: {namespace}").into()),
@@ -95,12 +108,25 @@ impl Capabilities {
         self.cluster.as_deref().ok_or_else(|| callback_failure("kube::Client was not initialized properly".into()))
     }
 
+    fn require_granted(&self, api_version: &str, kind: &str) -> Result<(), Failure> {
+        if self.resources.contains(&(api_version.into(), kind.into())) {
+            return Ok(());
+        }
+        Err(format!("Policy has not been granted access to Kubernetes {api_version}/{kind} resources. {REPORTED}")
+            .into())
+    }
+
+    fn get(&self, payload: &[u8]) -> Result<Vec<u8>, Failure> {
+        let Get { api_version, kind, name, namespace, .. } = serde_json::from_slice(payload)?;
+        self.require_granted(&api_version, &kind)?;
+        let found = self.cluster()?.get_object(&api_version, &kind, namespace.as_deref(), &name);
+        let missing = || format!("Cannot find {api_version}/{kind} named '{name}' inside of namespace '{namespace:?}'");
+        Ok(serde_json::to_vec(&found.and_then(|object| object.ok_or_else(missing)).map_err(callback_failure)?)?)
+    }
+
     fn list(&self, payload: &[u8]) -> Result<Vec<u8>, Failure> {
         let List { api_version, kind, label_selector, field_selector, field_masks } = serde_json::from_slice(payload)?;
-        if !self.resources.contains(&(api_version.clone(), kind.clone())) {
-            let resources = format!("Kubernetes {api_version}/{kind} resources");
-            return Err(format!("Policy has not been granted access to {resources}. {REPORTED}").into());
-        }
+        self.require_granted(&api_version, &kind)?;
         if label_selector.or(field_selector).is_some() {
             return Err("the test host does not implement selectors".into());
         }

@@ -9,6 +9,15 @@ pub trait Cluster: Send + Sync {
     /// Every object of a kind, in all namespaces.
     fn list(&self, api_version: &str, kind: &str) -> Result<Vec<Value>, ListError>;
 
+    /// One object, or None if there is no such object. The namespace is ignored for a kind that has none.
+    fn get_object(
+        &self,
+        api_version: &str,
+        kind: &str,
+        namespace: Option<&str>,
+        name: &str,
+    ) -> Result<Option<Value>, String>;
+
     /// Answers the `subject_access_review` of a `can_i` call with a SubjectAccessReviewStatus.
     fn can_i(&self, review: &Value) -> Result<Value, String>;
 }
@@ -28,6 +37,7 @@ pub enum ListError {
 pub struct Fixtures {
     lists: BTreeMap<(String, String), Result<Vec<Value>, ListError>>,
     forbidden: Vec<String>,
+    account: Option<String>,
 }
 
 impl Fixtures {
@@ -47,6 +57,11 @@ impl Fixtures {
         self
     }
 
+    /// Names the service account. Every other user may then do anything.
+    pub fn running_as(self, account: &str) -> Self {
+        Self { account: Some(account.into()), ..self }
+    }
+
     fn permits(&self, verb: &str) -> bool {
         !self.forbidden.iter().any(|forbidden| forbidden == verb)
     }
@@ -62,8 +77,19 @@ impl Cluster for Fixtures {
         }
     }
 
+    fn get_object(&self, api_version: &str, kind: &str, _: Option<&str>, name: &str) -> Result<Option<Value>, String> {
+        if let Some(account) = self.account.as_ref().filter(|_| !self.permits("get")) {
+            return Err(format!(
+                "ApiError: \"{name}\" is forbidden: User \"{account}\" cannot get resource: Forbidden"
+            ));
+        }
+        let objects = self.lists.get(&(api_version.into(), kind.into())).into_iter().flatten().flatten();
+        Ok(objects.into_iter().find(|object| object.pointer("/metadata/name") == Some(&json!(name))).cloned())
+    }
+
     fn can_i(&self, review: &Value) -> Result<Value, String> {
+        let is_another = self.account.as_ref().is_some_and(|account| review.get("user") != Some(&json!(account)));
         let verb = review.pointer("/resource_attributes/verb").and_then(Value::as_str);
-        Ok(json!({"allowed": verb.is_some_and(|verb| self.permits(verb))}))
+        Ok(json!({"allowed": is_another || verb.is_some_and(|verb| self.permits(verb))}))
     }
 }

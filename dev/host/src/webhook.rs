@@ -1,5 +1,8 @@
 //! policy-server's `/validate` endpoint, without the transport.
 
+use std::collections::BTreeSet;
+
+use base64::prelude::{BASE64_STANDARD, Engine};
 use serde_json::{Value, json};
 
 use crate::policy::Policy;
@@ -31,9 +34,7 @@ impl Policy {
         let review: Value = serde_json::from_slice(body).map_err(|error| (400, error.to_string()))?;
         let payload = self.payload(&review).map_err(|error| (422, error.to_string()))?;
         let answer = self.evaluate(&payload).map_err(|error| (504, error.to_string()))?;
-        if answer.mutated_object.is_some() {
-            return Err((501, "the test host does not implement mutation".into()));
-        }
+        let patch = answer.mutated_object.map(|mutated| patch(review.pointer("/request/object"), &mutated));
         Ok(json!({
             "apiVersion": "admission.k8s.io/v1",
             "kind": "AdmissionReview",
@@ -43,7 +44,21 @@ impl Policy {
                 "status": {"message": answer.message, "code": answer.code},
                 "warnings": answer.warnings,
                 "auditAnnotations": answer.audit_annotations,
+                "patchType": patch.as_ref().map(|_| "JSONPatch"),
+                "patch": patch,
             },
         }))
     }
+}
+
+/// A JSON patch, in base64. It has the effect of policy-server's, but replaces whole members of the object.
+fn patch(sent: Option<&Value>, mutated: &Value) -> String {
+    let members = [sent, Some(mutated)].into_iter().flatten().filter_map(Value::as_object).flatten();
+    let keys = BTreeSet::from_iter(members.map(|(key, _)| key));
+    let changed = keys.into_iter().filter(|key| sent.and_then(|sent| sent.get(key)) != mutated.get(key));
+    let operations = changed.map(|key| match mutated.get(key) {
+        Some(value) => json!({"op": "add", "path": format!("/{key}"), "value": value}),
+        None => json!({"op": "remove", "path": format!("/{key}")}),
+    });
+    BASE64_STANDARD.encode(Value::from_iter(operations).to_string())
 }

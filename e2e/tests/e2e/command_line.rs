@@ -148,7 +148,7 @@ fn the_printed_rbac_lets_policy_server_list_and_no_more() -> Result<()> {
         "--config",
         config.to_str().unwrap(),
     ])?;
-    let rbac: Vec<_> = printed.ok()?.stdout.split("\n---\n").skip(2).map(str::to_owned).collect();
+    let rbac: Vec<_> = printed.ok()?.stdout.split("\n---\n").skip(3).map(str::to_owned).collect();
     cluster.kubectl_with(&["apply", "-f", "-"], &rbac.join("\n---\n"))?.ok()?;
     wait_until("the role is in force", || Ok(server.kubectl(&["get", &widgets.name, "-A"])?.success()))?;
     assert_eq!(server.api.delete(&widgets.path("v1", "a")?)?.status, 403);

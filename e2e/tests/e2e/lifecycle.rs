@@ -1,10 +1,10 @@
 //! The deployed policy against kubectl: what is denied, what survives, and the ways out.
 
 use anyhow::Result;
-use crd_guard_e2e::{CRDS, Cluster, Output, Policy, crd, run, version, wait_until};
+use crd_guard_e2e::{CRDS, Cluster, Output, Policy, crd, version, wait_until};
 use serde_json::{Value, json};
 
-use crate::widgets::{Widgets, assert_silent, denial, spec_of, warning};
+use crate::widgets::{Widgets, assert_silent, denial, printed, spec_of, warning};
 
 /// The CRD with the given versions, of which the last is storage.
 fn with_versions(widgets: &Widgets, names: &[&str]) -> Value {
@@ -39,10 +39,7 @@ fn set_stored_versions(widgets: &Widgets, versions: &[&str]) -> Result<Output> {
 
 /// Pastes a message's `kubectl annotate` command into a shell.
 fn run_printed_waiver(cluster: &Cluster, message: &str) -> Result<()> {
-    let (_, rest) = message.split_once("kubectl annotate ").expect(message);
-    let (arguments, _) = rest.split_once("--overwrite").expect(message);
-    let command = format!("kubectl annotate {arguments}--overwrite");
-    run(cluster.command("sh".as_ref()).args(["-c", &command]), "")?.ok().map(drop)
+    cluster.paste(printed(message, "kubectl annotate "))?.ok().map(drop)
 }
 
 #[test]
@@ -219,12 +216,14 @@ fn a_crd_too_large_for_policy_server_can_still_be_updated() -> Result<()> {
 
 #[test]
 fn kubewardens_own_crds_are_never_sent() -> Result<()> {
-    let (cluster, group) = (Cluster::shared()?, "policies.kubewarden.io");
-    let guard = cluster.guard(group, Policy::built()?)?;
-    for fields in [&["color", "shape"][..], &["color"]] {
-        cluster.install(&crd(group, &[version("v1", true, spec_of(fields))]))?;
+    let cluster = Cluster::shared()?;
+    for group in ["policies.kubewarden.io", "openreports.io", "wgpolicyk8s.io"] {
+        let guard = cluster.guard(group, Policy::built()?)?;
+        for fields in [&["color", "shape"][..], &["color"]] {
+            cluster.install(&crd(group, &[version("v1", true, spec_of(fields))]))?;
+        }
+        assert_silent(cluster.kubectl(&["delete", "crd", &format!("widgets.{group}")])?);
+        assert_eq!(guard.reviews(), 0);
     }
-    assert_silent(cluster.kubectl(&["delete", "crd", &format!("widgets.{group}")])?);
-    assert_eq!(guard.reviews(), 0);
     Ok(())
 }

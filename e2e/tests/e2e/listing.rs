@@ -1,7 +1,10 @@
 //! The policy's `storedObjects`, with its host calls answered by the API server under real RBAC.
 
+use std::process::Command;
+
 use anyhow::Result;
-use crd_guard_e2e::{Guard, Output, Policy};
+use crd_guard_e2e::{CRDS, Guard, Output, Policy, run, tools};
+use crd_guard_host::{Fixtures, ListError};
 use serde_json::{Value, json};
 
 use crate::widgets::{Widgets, assert_silent, denial, spec_of, warning, warnings};
@@ -15,6 +18,8 @@ enum Missing {
     Verb(&'static str),
     AccessReviews,
     ContextAwareResource,
+    /// The settings name another account, which has every right.
+    EveryVerbOfTheRealAccount,
 }
 
 struct Listed {
@@ -33,11 +38,15 @@ impl Listed {
 
         let account = cluster.service_account(test)?;
         let verbs: Vec<&str> = ["list", "watch"].into_iter().filter(|verb| missing != Missing::Verb(verb)).collect();
-        account.grant(&verbs, &widgets.group, "widgets")?;
+        let other = (missing == Missing::EveryVerbOfTheRealAccount)
+            .then(|| cluster.service_account(&format!("{test}-named")))
+            .transpose()?;
+        let named = other.as_ref().unwrap_or(&account);
+        named.grant(&verbs, &widgets.group, "widgets")?;
         if missing != Missing::AccessReviews {
             account.grant(&["create"], "authorization.k8s.io", "subjectaccessreviews")?;
         }
-        let settings = json!({"storedObjects": {"crds": [widgets.name], "serviceAccount": account.username}});
+        let settings = json!({"storedObjects": {"crds": [widgets.name], "serviceAccount": named.username}});
         let mut policy = Policy::built()?.settings(settings).cluster(account.api.clone());
         if missing != Missing::ContextAwareResource {
             policy = policy.context_aware(&format!("{}/v1", widgets.group), "Widget");
@@ -133,6 +142,11 @@ fn a_missing_grant_is_named_and_lifts_nothing() -> Result<()> {
     for (test, missing, named) in [
         ("no-list", Missing::Verb("list"), &["list", "widgets", "no-list.example.com"][..]),
         ("no-watch", Missing::Verb("watch"), &["watch", "widgets", "no-watch.example.com"]),
+        (
+            "wrong-account",
+            Missing::EveryVerbOfTheRealAccount,
+            &["missing for system:serviceaccount:default:wrong-account"],
+        ),
         ("no-reviews", Missing::AccessReviews, &["subjectaccessreviews"]),
         (
             "no-context",
@@ -147,6 +161,34 @@ fn a_missing_grant_is_named_and_lifts_nothing() -> Result<()> {
         denial(output, "field-pruned");
     }
     Ok(())
+}
+
+/// The policies that `crd-guard manifest` prints when it may inspect the widgets.
+pub fn printed_policies(widgets: &Widgets) -> Result<Vec<Value>> {
+    let mut manifest = Command::new(tools::crd_guard()?);
+    manifest.args(["manifest", "--module=example.com/guard:v1", "--inspect", "-"]);
+    let printed = run(&mut manifest, &widgets.v1(json!({})).to_string())?.ok()?;
+    let documents: Vec<Value> = serde_saphyr::from_multiple(&printed.stdout)?;
+    Ok(documents.into_iter().filter(|document| document["kind"] == "ClusterAdmissionPolicy").collect())
+}
+
+#[test]
+fn under_the_printed_policies_a_list_that_never_returns_lets_nothing_through() -> Result<()> {
+    let widgets = Widgets::shared("slow-list")?;
+    let (api, path) = (&widgets.cluster.api, format!("{CRDS}/{}", widgets.name));
+    widgets.cluster.install(&widgets.v1(spec_of(&["color", "shape"])))?;
+    let api_version = format!("{}/v1", widgets.group);
+    let slow = Fixtures::default().failing(&api_version, "Widget", ListError::Hangs("too slow".into()));
+    let policy = Policy::built()?.settings(json!({"storedObjects": {"crds": [widgets.name]}}));
+    let policy = policy.cluster(slow).context_aware(&api_version, "Widget");
+    let mut guard = widgets.cluster.guard_as(&printed_policies(&widgets)?, &widgets.group, policy)?;
+
+    let dropped = api.merge_patch(&path, &widgets.v1(spec_of(&["color"])))?;
+    assert!(dropped.status == 500 && dropped.message().contains("crd-guard-stored-objects"), "{dropped:?}");
+    assert_eq!(guard.reviews(), 1, "only one of the policies may judge an update");
+    // In an outage, a write that leaves the spec alone still passes.
+    guard.stop_serving();
+    api.merge_patch(&path, &json!({"metadata": {"labels": {"team": "a"}}}))?.ok().map(drop)
 }
 
 /// The Grafana operator once changed `status.phase` from a number to a string.

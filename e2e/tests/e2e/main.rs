@@ -4,13 +4,16 @@
 
 mod cases;
 mod certificates;
+mod chart;
 mod command_line;
 mod lifecycle;
 mod listing;
 mod manifests;
 mod migrate;
+mod policy_server;
 mod proof;
 mod registry;
 mod rig;
+mod rollback;
 mod semantics;
 mod widgets;

@@ -91,3 +91,10 @@ pub fn warnings(output: &Output, rule: &str) -> String {
 pub fn assert_silent(output: Output) {
     assert!(output.success() && output.stderr.is_empty(), "{output:#?}");
 }
+
+/// The command in `message` that begins with `start`. It ends at a backtick, or with its line.
+#[track_caller]
+pub fn printed<'m>(message: &'m str, start: &str) -> &'m str {
+    let (_, command) = message.split_at(message.find(start).unwrap_or_else(|| panic!("no `{start}` in {message}")));
+    command.split(['`', '\n']).next().unwrap()
+}

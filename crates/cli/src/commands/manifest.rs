@@ -54,6 +54,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
 
     let mut spec = Map::new();
     let mut rbac = Vec::new();
+    let mut listed_updates = None;
     if let Some(bundle) = bundle {
         let access = ListPermissions::to(&bundle, &settings)?;
         if let Some(stored) = written.entry("storedObjects").or_insert(json!({})).as_object_mut() {
@@ -61,10 +62,14 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         }
         spec.insert("contextAwareResources".into(), json!(access.resources));
         rbac.extend(access.rbac(&settings)?);
+        // In monitor mode nothing may be blocked.
+        listed_updates = (args.mode == "protect").then(|| changes_spec_of(&access.crds));
     } else if !settings.stored_objects.crds.is_empty() {
         terminal::note("the policy cannot list stored objects without the grants that --inspect or --cluster adds");
     }
-    spec.insert("settings".into(), written.into());
+    let template: Vec<Value> = serde_saphyr::from_multiple(TEMPLATE)?;
+    let deployed = template.first().and_then(|policy| policy.pointer("/spec/settings")?.as_object().cloned());
+    spec.insert("settings".into(), deployed.into_iter().flatten().chain(written).collect());
 
     let mut text = String::new();
     for line in TEMPLATE.lines() {
@@ -75,10 +80,43 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             _ => format!("{line}\n"),
         };
     }
+    if let Some(condition) = listed_updates {
+        text = with_policy_that_fails_closed(&text, &condition)?;
+    }
     for document in rbac {
         text += &format!("---\n{}", serde_saphyr::to_string(&document)?);
     }
     terminal::print(&text).map(|()| ExitCode::SUCCESS)
+}
+
+/// A match condition for the updates on which the policy may list the objects of one of `crds`.
+fn changes_spec_of(crds: &[String]) -> String {
+    let is_update = "request.operation == 'UPDATE' && (!has(request.subResource) || request.subResource == '')";
+    format!("{is_update} && request.name in {} && object.spec != oldObject.spec", json!(crds))
+}
+
+/// A list that outlasts the webhook's time-out cannot be cut short, and a policy that fails open would then let the
+/// update through unchecked. So the updates that meet `condition` move to a copy of that policy which fails closed.
+fn with_policy_that_fails_closed(policies: &str, condition: &str) -> Result<String> {
+    const CONDITIONS: &str = "  matchConditions:\n";
+    let (updates, deletions) = policies.split_once("\n---\n").context("the template lacks a policy")?;
+    let only_if = |name, expression| {
+        let condition = json!({"name": name, "expression": expression});
+        updates.replacen(CONDITIONS, &format!("{CONDITIONS}    - {condition}\n"), 1)
+    };
+    let mut closed: Value = serde_saphyr::from_str(&only_if("lists-objects", condition.to_owned()))?;
+    for (pointer, value) in [
+        ("/metadata/name", json!("crd-guard-stored-objects")),
+        ("/spec/failurePolicy", json!("Fail")),
+        ("/spec/backgroundAudit", json!(false)),
+    ] {
+        *closed.pointer_mut(pointer).with_context(|| format!("the template lacks {pointer}"))? = value;
+    }
+    Ok(format!(
+        "{}\n---\n{deletions}---\n# Updates that list stored objects fail closed, or a slow list would let them through unchecked.\n{}",
+        only_if("lists-no-objects", format!("!({condition})")),
+        serde_saphyr::to_string(&closed)?
+    ))
 }
 
 fn module_url(url: &str) -> Result<String, &'static str> {

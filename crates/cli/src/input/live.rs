@@ -19,5 +19,6 @@ pub fn counterparts(cluster: &Cluster, new: &Bundle) -> Result<Bundle> {
             live.add_live(&crd)?;
         }
     }
+    live.read_at = cluster.time();
     Ok(live)
 }

@@ -6,6 +6,8 @@ use crd_guard_core::{Finding, Level, Verdict, quote};
 use crd_guard_input::{Place, Review, Reviewed};
 use serde_json::Value;
 
+pub const TO_WAIVE: &str = "To accept this CRD's waivable denials on a cluster";
+
 const NAMED_REPEATS: usize = 3;
 const REPEATS_LENGTH: usize = 120;
 const WARNINGS_OF_A_RULE: usize = 3;
@@ -16,6 +18,8 @@ pub struct Section<'a> {
     pub name: String,
     pub denied: bool,
     pub entries: Vec<Entry<'a>>,
+    /// The command that lets its denials through on a cluster.
+    pub waiver: Option<String>,
 }
 
 /// One edit.
@@ -61,7 +65,8 @@ fn section(crd: Reviewed<'_>, fold: bool) -> Section<'_> {
         Entry { finding: edit.finding, place: crd.place(edit.finding), details: details(edit), remedy, repeats_remedy }
     });
     let denied = crd.report.verdict() == Verdict::Deny;
-    Section { name: quote::text(&crd.report.name), denied, entries: entries.collect() }
+    let waiver = crd.report.token_for_cluster().and(crd.report.waiver_command());
+    Section { name: quote::text(&crd.report.name), denied, entries: entries.collect(), waiver }
 }
 
 fn edits(findings: &[Finding]) -> Vec<Edit<'_>> {

@@ -4,7 +4,7 @@ use std::fmt::{self, Write};
 
 use crd_guard_core::quote;
 
-use super::fold::{Entry, Section};
+use super::fold::{Entry, Section, TO_WAIVE};
 use super::summary::Summary;
 use crate::terminal::level_name;
 
@@ -18,6 +18,9 @@ pub fn render(sections: &[Section<'_>], summary: &Summary) -> Result<String, fmt
         for (index, entry) in section.entries.iter().enumerate() {
             let mut item = if index == 0 { format!("\n#### {}\n\n", code(&section.name)) } else { String::new() };
             write_entry(&mut item, entry)?;
+            if let Some(command) = section.waiver.as_ref().filter(|_| index + 1 == section.entries.len()) {
+                writeln!(item, "\n{TO_WAIVE}: {}", code(command))?;
+            }
             if left_out == 0 && out.len() + item.len() <= MAX_LENGTH {
                 out.push_str(&item);
             } else {

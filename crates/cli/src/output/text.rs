@@ -5,7 +5,7 @@ use std::fmt::{self, Write};
 use crd_guard_core::{Level, Verdict, quote};
 use crd_guard_input::Excerpt;
 
-use super::fold::{Entry, Section};
+use super::fold::{Entry, Section, TO_WAIVE};
 use super::summary::Summary;
 use crate::terminal::{BOLD, DIM, GREEN, RED, YELLOW, level_name};
 
@@ -15,6 +15,9 @@ pub fn render(sections: &[Section<'_>], summary: &Summary) -> Result<String, fmt
         writeln!(out, "{BOLD}CRD {}{BOLD:#}", section.name)?;
         for entry in &section.entries {
             write_entry(&mut out, entry)?;
+        }
+        if let Some(command) = &section.waiver {
+            writeln!(out, "  {TO_WAIVE}:\n    {command}\n")?;
         }
     }
     let style = match summary.verdict {

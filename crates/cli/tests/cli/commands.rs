@@ -42,6 +42,7 @@ fn manifest_changes_only_what_it_is_given() {
         policy["spec"]["module"] = json!("registry://example.com/guard:v1");
         policy["spec"]["mode"] = json!("monitor");
         policy["spec"]["settings"] = settings.clone();
+        policy["spec"]["settings"]["rollbackWindow"] = json!("1h");
     }
     assert_eq!(documents(&folder.run(&format!("{MANIFEST} --mode monitor --config config.json"))), expected);
     folder.run("manifest --module oci://example.com/guard").assert_refused("registry://");
@@ -56,13 +57,14 @@ fn manifest_grants_exactly_the_inspected_kinds() {
     let printed = documents(&folder.run(&format!("{MANIFEST} --inspect crds")));
     let [policies @ .., role, binding] = printed.as_slice() else { panic!("{printed:?}") };
     let resource = |version, kind| json!({"apiVersion": format!("example.com/{version}"), "kind": kind});
-    assert_eq!(policies.len(), 2);
+    let failure_policies = Vec::from_iter(policies.iter().map(|policy| &policy["spec"]["failurePolicy"]));
+    assert_eq!(failure_policies, ["Ignore", "Fail", "Fail"]);
     for policy in policies {
         let resources = json!([resource("v1", "Gadget"), resource("v1", "Widget"), resource("v1beta1", "Widget")]);
         assert_eq!(policy["spec"]["contextAwareResources"], resources);
         assert_eq!(
             policy["spec"]["settings"],
-            json!({"storedObjects": {"crds": ["gadgets.example.com", "widgets.example.com"]}})
+            json!({"rollbackWindow": "1h", "storedObjects": {"crds": ["gadgets.example.com", "widgets.example.com"]}})
         );
     }
     assert_eq!(
@@ -76,8 +78,8 @@ fn manifest_grants_exactly_the_inspected_kinds() {
 
     let config = "storedObjects: {crds: ['w*'], serviceAccount: 'system:serviceaccount:a:b'}";
     let narrowed = documents(&folder.run_with(&format!("{MANIFEST} --inspect crds --config -"), config));
-    assert_eq!(narrowed[2]["rules"][0]["resources"], json!(["widgets"]));
-    assert_eq!(narrowed[3]["subjects"], json!([{"kind": "ServiceAccount", "namespace": "a", "name": "b"}]));
+    assert_eq!(narrowed[3]["rules"][0]["resources"], json!(["widgets"]));
+    assert_eq!(narrowed[4]["subjects"], json!([{"kind": "ServiceAccount", "namespace": "a", "name": "b"}]));
 }
 
 #[test]

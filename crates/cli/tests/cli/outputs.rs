@@ -27,6 +27,8 @@ fn text_shows_the_worst_first_with_its_lines() {
         "    new     new.yaml:42",
         r#"    witness {"spec":{"colour":"#,
         "    fix     ",
+        "  To accept this CRD's waivable denials",
+        "    kubectl annotate crd widgets.example.com crd-guard/waive=wf3663cd7820ac5b1 --overwrite",
         "CRD gadgets.example.com",
         "  warn [validation-tightened] v1 .spec.size ",
         "    old     old.yaml:22  maximum: 10",
@@ -57,6 +59,16 @@ fn the_printed_waiver_works() {
         let waiver = text.split_once("`--config`: `").unwrap().1.trim_end().trim_end_matches('`');
         let run = folder.run_with(&format!("{CHECK} --config -"), waiver);
         assert!(run.code == 0 && run.stdout.contains("waived"), "{waiver}: {run:?}");
+    }
+}
+
+#[test]
+fn the_token_is_printed_unless_no_cluster_would_accept_it() {
+    for format in ["text", "markdown", "json"] {
+        let report = |old: &str, new: &str| Folder::pair(old, new).run(&format!("{CHECK} --output {format}")).stdout;
+        assert!(report(WIDGET, &pruned()).contains("wf3663cd7820ac5b1"), "{format}");
+        let deletion = report(WIDGET, &gadget());
+        assert!(deletion.contains("crd-deleted") && !deletion.contains("waive=") && !deletion.contains("waiverToken"));
     }
 }
 

@@ -26,6 +26,8 @@ impl Serialize for CrdReport {
             name: &'r str,
             verdict: Verdict,
             findings: Vec<FindingJson<'r>>,
+            #[serde(rename = "waiverToken", skip_serializing_if = "Option::is_none")]
+            token: Option<&'r str>,
         }
         let findings = self.findings.iter().map(|finding| FindingJson {
             rule: finding.rule,
@@ -39,7 +41,13 @@ impl Serialize for CrdReport {
             affected: finding.affected.as_ref(),
             waived: finding.waived.as_ref(),
         });
-        Json { name: &self.name, verdict: self.verdict(), findings: findings.collect() }.serialize(out)
+        Json {
+            name: &self.name,
+            verdict: self.verdict(),
+            findings: findings.collect(),
+            token: self.token_for_cluster(),
+        }
+        .serialize(out)
     }
 }
 

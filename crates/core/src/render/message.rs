@@ -19,6 +19,7 @@ impl Finding {
             None => self.statement(),
             Some(Waived::Settings { reason }) => format!("waived ({}): {}", quote::brief(reason, 60), self.statement()),
             Some(Waived::Annotation { .. }) => format!("waived by annotation: {}", self.statement()),
+            Some(Waived::Rollback) => format!("allowed as a rollback: {}", self.statement()),
         };
         let Some(objects) = &self.affected else { return quote::within(&statement, bytes) };
         let room = bytes.saturating_sub(statement.len()).max(bytes / 2);

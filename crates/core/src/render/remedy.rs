@@ -6,7 +6,7 @@ use crd_guard_model::path::Segment;
 use crd_guard_model::quote;
 
 use super::words::name;
-use crate::detail::{Detail, PreserveCause, SubresourceEdit};
+use crate::detail::{Detail, HelmRelease, PreserveCause, SubresourceEdit};
 use crate::finding::Finding;
 use crate::report::CrdReport;
 use crate::rule::Rule;
@@ -58,6 +58,7 @@ impl CrdReport {
             {
                 format!("{} {NEVER_FORCE}", finding.rule.info().fix)
             }
+            Detail::Deleted { release: Some(release), .. } => keep_from_helm(&crd, release),
             Detail::Deleted { .. } => format!(
                 "Keep the CRD. If a forced apply, a chart change or GitOps pruning asked for this, update the CRD in \
                  place instead, and protect it with `helm.sh/resource-policy: keep` or Argo CD's \
@@ -86,11 +87,11 @@ impl CrdReport {
                 "Start the webhook before this change, and make sure that the CRD gets its caBundle.".into()
             }
             Detail::Subresource(SubresourceEdit::ScaleAdded) => {
-                "Correct the objects that `crd-guard check --cluster` names first, or point the scale subresource at other fields.".into()
+                "Correct the objects that `crd-guard check --cluster FILE` names first, or point the scale subresource at other fields.".into()
             }
             Detail::Unembedded => "Keep `x-kubernetes-embedded-resource: true` there, or declare the three fields.".into(),
             Detail::Schema { edit: Edit::RulesRetyped(_), .. } => {
-                "Keep the field's type and format, or change the rule with them. `crd-guard check --cluster` shows whether it fails on a stored object.".into()
+                "Keep the field's type and format, or change the rule with them. `crd-guard check --cluster FILE` shows whether it fails on a stored object.".into()
             }
             Detail::Schema { edit: Edit::Default { dependent_rules: Some(_), before: Some(_), .. }, .. } => {
                 "Set the field explicitly in the objects that rely on the old default, or keep the default.".into()
@@ -115,7 +116,7 @@ impl CrdReport {
                     .into()
             }
             Detail::Schema { edit: Edit::Default { dependent_rules: Some(_), before: None, .. }, .. } => {
-                "Run `crd-guard check --cluster`. If the rule fails on objects with the default, loosen it in the same \
+                "Run `crd-guard check --cluster FILE`. If the rule fails on objects with the default, loosen it in the same \
                  change, or leave the default out."
                     .into()
             }
@@ -132,4 +133,20 @@ impl CrdReport {
         let token = self.waiver_token()?;
         Some(format!("kubectl annotate crd {} crd-guard/waive={token} --overwrite", quote::shell(&self.name)))
     }
+}
+
+/// An upgrade reads `keep` from the live CRD. An uninstall reads it from the release's stored manifest.
+fn keep_from_helm(crd: &str, release: &HelmRelease) -> String {
+    let (name, namespace) = (quote::shell(&release.name), quote::shell(&release.namespace));
+    format!(
+        "Keep the CRD, which belongs to the Helm release {name}. If `helm upgrade` or `helm rollback` asked for this, run \
+         `kubectl annotate crd {crd} helm.sh/resource-policy=keep --overwrite`, and go to the same chart or revision \
+         number again.\n\
+         A denied `helm uninstall` leaves the release stuck in `uninstalling`, and that annotation does not free it:\n\
+         1. Run `helm rollback {name} REVISION -n {namespace}`, with the last revision that \
+         `helm history {name} -n {namespace}` shows.\n\
+         2. Upgrade to a chart in which the CRD has the annotation `helm.sh/resource-policy: keep`.\n\
+         3. Uninstall again.\n\
+         If the objects are really meant to go, save them first: `kubectl get {crd} -A -o yaml > backup.yaml`."
+    )
 }

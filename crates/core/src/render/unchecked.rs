@@ -33,11 +33,11 @@ fn of_objects(reason: &ObjectsUnchecked) -> String {
         ListFailed(reason) => quote::brief(reason, 600),
         NotServed { version } => format!("they cannot be listed, as version {} is not served", name(version)),
         ListNeedsWebhook => "listing them may need the conversion webhook, which could hang the policy server; run \
-                             `crd-guard check --cluster`"
+                             `crd-guard check --cluster FILE`"
             .into(),
         Stopped { checked, of: None, reason } => format!("only {checked} were checked, as {reason}"),
         Stopped { checked, of: Some(all), reason } => {
-            format!("only {checked} of {all} were checked, as {reason}; run `crd-guard check --cluster`")
+            format!("only {checked} of {all} were checked, as {reason}; run `crd-guard check --cluster FILE`")
         }
         NewStorageByWebhook => "only the conversion webhook knows their form in the new storage version".into(),
         Unconverted => "only the conversion webhook knows their form in this version".into(),

@@ -62,7 +62,7 @@ rules! {
     "A schema has a `default` while `spec.preserveUnknownFields` is true."
     "The API server refuses the combination. A CRD first created through apiextensions.k8s.io/v1beta1 has the flag \
      without saying so, and keeps it when a manifest that omits it is applied."
-    "Set `spec.preserveUnknownFields: false` explicitly, once `crd-guard check --cluster` shows that pruning takes \
+    "Set `spec.preserveUnknownFields: false` explicitly, once `crd-guard check --cluster FILE` shows that pruning takes \
      nothing you need."
 
     PreserveUnknownFields "preserve-unknown-fields" Deny Refused None strict: true
@@ -84,7 +84,8 @@ rules! {
     "Every object of its kind goes with it. Forced applies, `helm uninstall` and GitOps pruning all do this, often \
      unasked."
     "Keep the CRD. In a chart, annotate it with `helm.sh/resource-policy: keep`; for Argo CD, with \
-     `argocd.argoproj.io/sync-options: Prune=false,Delete=false`."
+     `argocd.argoproj.io/sync-options: Prune=false,Delete=false`. `helm uninstall` reads that annotation from the \
+     release and not from the live CRD, so upgrade to a chart that has it first."
 
     StoredVersionsTrimmed "stored-versions-trimmed" Warn ObjectsBroken None strict: false
     "A status write drops a version from `storedVersions` with no sign of a migration. It is denied if that is the \
@@ -99,7 +100,8 @@ rules! {
     "This is usually an older copy of the CRD, bundled with another chart, overwriting the current one. Controllers \
      that use the higher version stop working."
     "Give the CRD one owner and switch off bundled copies. For a deliberate rollback, move clients to the lower \
-     version first."
+     version first. Then set `served: false` on the higher one, accept that denial, and run \
+     `crd-guard migrate NAME --apply` before removing the version."
 
     VersionRemoved "version-removed" Warn ClientsBroken None strict: true
     [keys: &["served"]]
@@ -137,7 +139,7 @@ rules! {
     "`spec.preserveUnknownFields` goes from true to false."
     "Every field that the schema does not declare is hidden at once, and erased by the object's next write. The flag \
      cannot be turned back on. `kubectl replace` with a manifest that omits it does this silently."
-    "Run `crd-guard check --cluster` to see what objects would lose. Declare those fields, or mark their parent with \
+    "Run `crd-guard check --cluster FILE` to see what objects would lose. Declare those fields, or mark their parent with \
      `x-kubernetes-preserve-unknown-fields: true`."
 
     FieldPruned "field-pruned" Deny DataLost Lifts strict: true
@@ -159,7 +161,7 @@ rules! {
     "A field that was kept untyped gets a type."
     "A stored value of another type breaks server-side apply and typed clients, and undeclared fields inside it are \
      pruned."
-    "Run `crd-guard check --cluster`, and correct the objects that it names before the upgrade."
+    "Run `crd-guard check --cluster FILE`, and correct the objects that it names before the upgrade."
 
     ObjectsFrozen "objects-frozen" Deny ObjectsBroken Needed strict: true
     "A stored object would newly fail every update, or every status update, and no other rule explains why."
@@ -253,7 +255,8 @@ rules! {
     "A removed version is named in an object's `managedFields`. Kubewarden hides those, so only the command line \
      sees this."
     "Server-side apply then fails on that object for every manager, even after a correct storage migration."
-    "Run `crd-guard migrate NAME --apply` before removing the version. It moves those entries."
+    "Run `crd-guard migrate NAME --apply` before removing the version. It moves those entries. A version that is newer \
+     than the storage version needs `served: false` first."
 
     Unchecked "unchecked" Warn Unknown None strict: true
     "Something could not be checked: a keyword that no rule understands, a spent budget, or a failed list."
@@ -270,6 +273,6 @@ rules! {
     [anchor: PRESERVE_FLAG]
     "Audit only: `spec.preserveUnknownFields` is still true."
     "The release that adds a default or a conversion webhook will be refused."
-    "Set `spec.preserveUnknownFields: false` explicitly, once `crd-guard check --cluster` shows that pruning takes \
+    "Set `spec.preserveUnknownFields: false` explicitly, once `crd-guard check --cluster FILE` shows that pruning takes \
      nothing you need."
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crd_guard_diff::update::{Side, Update};
 use crd_guard_model::crd::{Crd, Scale, Version, priority};
 
-use crate::detail::{Detail, SubresourceEdit};
+use crate::detail::{Detail, HelmRelease, SubresourceEdit};
 use crate::finding::Finding;
 use crate::rule::{Level, Rule};
 
@@ -169,7 +169,10 @@ pub fn on_status_update(old: &Crd, new: &Crd) -> Vec<Finding> {
 pub fn on_delete(old: &Crd) -> Option<Finding> {
     // Once deletion has begun it cannot be called off, and refusing again would only stall the client.
     let holds_data = old.is_established() && old.metadata.deletion_timestamp.is_none();
-    holds_data.then(|| Finding::new(Rule::CrdDeleted, Detail::Deleted { uid: old.metadata.uid.clone() }))
+    let annotations = &old.metadata.annotations;
+    let release = annotations.helm_release.clone().zip(annotations.helm_namespace.clone());
+    let release = release.map(|(name, namespace)| HelmRelease { name, namespace });
+    holds_data.then(|| Finding::new(Rule::CrdDeleted, Detail::Deleted { uid: old.metadata.uid.clone(), release }))
 }
 
 pub fn on_audit(crd: &Crd) -> Option<Finding> {

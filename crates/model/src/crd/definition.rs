@@ -45,6 +45,12 @@ pub struct Annotations {
     pub waive: Option<String>,
     #[serde(rename = "crd-guard/migrated")]
     pub migrated: Option<String>,
+    #[serde(rename = "crd-guard/previous")]
+    pub previous: Option<String>,
+    #[serde(rename = "meta.helm.sh/release-name")]
+    pub helm_release: Option<String>,
+    #[serde(rename = "meta.helm.sh/release-namespace")]
+    pub helm_namespace: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]

@@ -8,4 +8,4 @@ mod real;
 mod restore;
 mod scene;
 mod upgrade;
-mod webhooks;
+pub mod webhooks;

@@ -1,0 +1,86 @@
+//! Reads the rollback note from the stored CRD, and puts the right one on the incoming CRD, whatever the client sent.
+
+use std::collections::BTreeMap;
+
+use crd_guard_core::{Change, NOTE_ANNOTATION, Rollback, Settings, SpecChange};
+use serde::Deserialize;
+use serde_json::value::{RawValue, to_raw_value};
+use serde_json::{Map, Value};
+
+/// The API server refuses more than this many bytes of annotations, with the code that makes `kubectl apply --force`
+/// delete the CRD.
+const ALL_ANNOTATIONS: usize = 256 << 10;
+
+/// Only `metadata` is ever parsed. The rest goes back as the text that came.
+type Members<'a> = BTreeMap<String, &'a RawValue>;
+
+#[derive(Deserialize)]
+struct Payload<'a> {
+    #[serde(borrow)]
+    request: Request<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Request<'a> {
+    #[serde(borrow)]
+    object: Members<'a>,
+    #[serde(borrow, default)]
+    old_object: Option<Members<'a>>,
+}
+
+/// What the note means for one request.
+pub struct Note<'a> {
+    pub rollback: Option<Rollback>,
+    object: Members<'a>,
+    metadata: Value,
+    /// The note that the CRD is to have afterwards.
+    next: Option<String>,
+}
+
+impl<'a> Note<'a> {
+    /// None if the policy has nothing to do with a note here.
+    pub fn read(payload: &'a [u8], change: Change, settings: &Settings) -> Option<Self> {
+        settings.rollback_seconds().filter(|_| !settings.excludes_crd(change.subject().name()))?;
+        let stored = match change {
+            Change::Create(_) => None,
+            Change::Update { old, .. } | Change::StatusUpdate { old, .. } => old.metadata.annotations.previous.clone(),
+            Change::Delete(_) | Change::Audit(_) => return None,
+        };
+        let Payload { request: Request { object, old_object } } =
+            serde_json::from_str(str::from_utf8(payload).ok()?).ok()?;
+        let metadata = serde_json::from_str(object.get("metadata")?.get()).ok()?;
+        let spec_change = || {
+            let Change::Update { old, .. } = change else { return None };
+            SpecChange::in_request(&old.metadata.uid, old_object?.get("spec")?.get(), object.get("spec")?.get())
+        };
+        let Some(spec_change) = spec_change() else {
+            return Some(Self { rollback: None, object, metadata, next: stored });
+        };
+        let now = spec_change.time(&metadata);
+        let rollback = stored.zip(now).and_then(|(note, now)| spec_change.rollback(&note, now, settings));
+        Some(Self { rollback, object, metadata, next: now.map(|now| spec_change.note(now)) })
+    }
+
+    /// The incoming CRD with its note, unless it has that note already.
+    pub fn written(mut self) -> Option<Box<RawValue>> {
+        let members = self.metadata.as_object_mut()?;
+        let mut annotations = match members.remove("annotations") {
+            Some(Value::Object(annotations)) => annotations,
+            _ => Map::new(),
+        };
+        let sent = annotations.remove(NOTE_ANNOTATION);
+        let size: usize = annotations.iter().map(|(key, text)| key.len() + text.as_str().map_or(0, str::len)).sum();
+        let next = self.next.filter(|note| size + NOTE_ANNOTATION.len() + note.len() <= ALL_ANNOTATIONS);
+        let next = next.map(Value::from);
+        if next == sent {
+            return None;
+        }
+        annotations.extend(next.map(|note| (NOTE_ANNOTATION.into(), note)));
+        members.insert("annotations".into(), annotations.into());
+        let metadata = to_raw_value(&self.metadata).ok()?;
+        let mut object: Members = self.object;
+        object.insert("metadata".into(), &metadata);
+        to_raw_value(&object).ok()
+    }
+}
