@@ -6,6 +6,7 @@ mod cases;
 mod certificates;
 mod chart;
 mod command_line;
+mod fixes;
 mod lifecycle;
 mod listing;
 mod manifests;
