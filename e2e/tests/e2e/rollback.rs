@@ -1,10 +1,12 @@
 //! The rollback window, with real Helm and kubectl. The public functions also run on the real policy-server.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 use std::{fs, thread};
 
 use anyhow::Result;
-use crd_guard_core::NOTE_ANNOTATION;
+use crd_guard_core::{NOTE_ANNOTATION, Rollback, Settings, SpecChange};
+use crd_guard_corpus::Corpus;
 use crd_guard_e2e::{CRDS, Guard, Policy, crd, manifest, version};
 use serde_json::{Value, json};
 
@@ -220,5 +222,62 @@ fn the_command_line_reads_the_note_and_the_objects() -> Result<()> {
 
     // This policy does not list the objects.
     warning(widgets.kubectl(&["replace"], &crd)?, "field-pruned");
+    Ok(())
+}
+
+/// The smallest changed CRD of each release step, renamed into this test's group.
+#[test]
+#[ignore = "needs CRD_GUARD_CORPUS"]
+fn real_crds_keep_their_digest_through_the_api_server() -> Result<()> {
+    // An excluded user's upgrade always passes, and leaves the note.
+    let settings = json!({"rollbackWindow": "1h", "exclude": {"users": ["system:serviceaccount:default:back-real"]}});
+    let (widgets, _guard) = guarded("back-real", settings.clone())?;
+    let installer = widgets.cluster.service_account("back-real")?;
+    installer.grant(&["create", "patch", "delete"], "apiextensions.k8s.io", "customresourcedefinitions")?;
+    let api = &installer.api;
+    let projects = Corpus::open()?.projects()?;
+    let mut pairs = Vec::from_iter(projects.iter().flat_map(|project| project.changed_pairs()));
+    pairs.sort_by_key(|pair| std::cmp::Reverse(pair.new.len()));
+    let steps = BTreeMap::from_iter(pairs.iter().map(|pair| (pair.label.rsplit_once(' ').unwrap().0, pair)));
+
+    let mut matched = 0;
+    for (index, pair) in steps.values().enumerate() {
+        let name = format!("step{index}s.{}", widgets.group);
+        let [old, new] = [pair.old, pair.new].map(|json| {
+            let mut crd: Value = serde_json::from_str(json).unwrap();
+            crd["metadata"] = json!({"name": name});
+            crd["spec"]["group"] = json!(widgets.group);
+            crd["spec"]["names"] = json!({
+                "plural": format!("step{index}s"), "singular": format!("step{index}"),
+                "kind": format!("Step{index}"), "listKind": format!("Step{index}List"),
+            });
+            crd
+        });
+        let path = format!("{CRDS}/{name}");
+        api.apply(&path, "installer", &old)?.ok()?;
+        let upgrade = api.apply(&path, "installer", &new)?;
+        if upgrade.message().contains("must appear in spec.versions") {
+            println!("{}: the upgrade itself needs a migration", pair.label);
+        } else {
+            let stored = upgrade.ok()?;
+            let (uid, note) = (&stored["metadata"]["uid"], &stored["metadata"]["annotations"][NOTE_ANNOTATION]);
+            // As the command line has it, from the manifest. None if only the names differed.
+            if let Some(change) =
+                SpecChange::between(uid.as_str().unwrap(), stored["spec"].clone(), old["spec"].clone())
+            {
+                let note = note.as_str().unwrap();
+                let then = note.rsplit(':').next().unwrap().parse()?;
+                let rollback = change.rollback(note, then, &Settings::from_json(&settings.to_string())?);
+                assert_eq!(rollback, Some(Rollback::InsideWindow), "{}", pair.label);
+                matched += 1;
+            }
+            let back = widgets.cluster.api.merge_patch(&format!("{path}?dryRun=All"), &json!({"spec": old["spec"]}))?;
+            println!("{}: {}", pair.label, back.status);
+            assert!(back.success() || back.message().contains("[stored-version-removed]"), "{}: {back:?}", pair.label);
+        }
+        api.delete(&path)?.ok()?;
+    }
+    println!("{matched} of {} digests were compared", steps.len());
+    assert!(matched > steps.len() / 2);
     Ok(())
 }
