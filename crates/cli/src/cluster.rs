@@ -1,11 +1,16 @@
 //! The flags that choose a cluster, and the progress bar for work on it.
 
+use std::env;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
 use crd_guard_cluster::{Cluster, ConnectOptions, Progress};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+
+use crate::input::helm::flags::Flags;
+
+const REQUEST_TIMEOUT: u32 = 60;
 
 #[derive(clap::Args, Clone, Debug)]
 #[command(next_help_heading = "Cluster")]
@@ -19,11 +24,30 @@ pub struct ClusterArgs {
     context: Option<String>,
 
     /// How long to wait for each answer of the API server
-    #[arg(long, value_name = "SECONDS", default_value_t = 60, value_parser = clap::value_parser!(u32).range(1..))]
+    #[arg(long, value_name = "SECONDS", default_value_t = REQUEST_TIMEOUT, value_parser = clap::value_parser!(u32).range(1..))]
     request_timeout: u32,
 }
 
+impl Default for ClusterArgs {
+    fn default() -> Self {
+        Self { kubeconfig: None, context: None, request_timeout: REQUEST_TIMEOUT }
+    }
+}
+
 impl ClusterArgs {
+    /// Connects to the cluster that Helm will use, and makes Helm use the one that these flags name.
+    pub fn connect_for_helm(&self, flags: &mut Flags) -> Result<Cluster> {
+        let variable = |name| env::var(name).ok().filter(|value| !value.is_empty());
+        ensure!(
+            flags.value("--kube-apiserver").is_none() && variable("HELM_KUBEAPISERVER").is_none(),
+            "crd-guard cannot follow Helm's --kube-apiserver or HELM_KUBEAPISERVER; name the cluster in a kubeconfig"
+        );
+        flags.add("--kubeconfig", &self.kubeconfig.as_ref().map(|path| path.display().to_string()));
+        flags.add("--kube-context", &self.context);
+        let context = flags.value("--kube-context").map(str::to_owned).or_else(|| variable("HELM_KUBECONTEXT"));
+        Self { kubeconfig: flags.value("--kubeconfig").map(PathBuf::from), context, ..*self }.connect()
+    }
+
     pub fn connect(&self) -> Result<Cluster> {
         let Self { kubeconfig, context, request_timeout } = self.clone();
         let request_timeout = Duration::from_secs(request_timeout.into());

@@ -20,7 +20,7 @@ pub struct ConfigArgs {
 
     /// `default` for those who run clusters, `strict` for those who publish APIs. Overrides the file
     #[arg(long, value_parser = ["default", "strict"])]
-    profile: Option<String>,
+    pub profile: Option<String>,
 }
 
 impl ConfigArgs {

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use commands::{audit, check, explain, manifest, migrate};
+use commands::{audit, check, explain, helm, manifest, migrate};
 
 const COULD_NOT_CHECK: u8 = 2;
 
@@ -25,12 +25,15 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Judge a change to CRDs, from files, a git revision or a cluster
-    Check(check::Args),
+    /// Judge a change to CRDs, from files, charts, git revisions or a cluster
+    Check(Box<check::Args>),
     /// List what will block a later upgrade
     Audit(audit::Args),
     /// Finish a storage migration, so that an old version can be removed. Prints the plan unless --apply
     Migrate(migrate::Args),
+    /// Run Helm behind a check, as the plugin `helm crd-guard` does
+    #[command(subcommand)]
+    Helm(helm::Command),
     /// Print the Kubewarden policy, ready to apply
     Manifest(manifest::Args),
     /// Describe a rule, or list them all
@@ -52,6 +55,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Check(args) => check::run(&args),
         Command::Audit(args) => audit::run(&args),
         Command::Migrate(args) => migrate::run(&args),
+        Command::Helm(command) => helm::run(&command),
         Command::Manifest(args) => manifest::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Completions { shell } => {

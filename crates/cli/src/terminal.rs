@@ -21,6 +21,11 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
+pub fn print_aside(text: &str) {
+    // If standard error is closed, there is nowhere to say so.
+    let _ = anstream::stderr().write_all(text.as_bytes());
+}
+
 pub fn level_name(level: Level) -> &'static str {
     if level == Level::Deny { "deny" } else { "warn" }
 }
@@ -34,9 +39,7 @@ pub fn note(note: impl ToString) {
 }
 
 fn tell(label: &str, style: Style, message: &str) {
-    // If standard error is closed, there is nowhere to say so.
-    let _ =
-        writeln!(anstream::stderr(), "{style}{label}:{style:#} {}", escape_workflow_commands(&quote::text(message)));
+    print_aside(&format!("{style}{label}:{style:#} {}\n", escape_workflow_commands(&quote::text(message))));
 }
 
 /// A GitHub runner takes `##[` anywhere in a line of its log for the start of a command. The escape is JSON's.

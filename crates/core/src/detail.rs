@@ -4,6 +4,8 @@ use crd_guard_diff::edit::Edit;
 use crd_guard_diff::effect::{Damage, Effect};
 use crd_guard_model::budget::Undecided;
 
+use crate::rule::Rule;
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Detail {
@@ -87,6 +89,7 @@ pub enum Detail {
         storage: String,
     },
     PruningOff,
+    Installer(InstallerDetail),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -167,4 +170,36 @@ pub enum ObjectsUnchecked {
 pub struct HelmRelease {
     pub name: String,
     pub namespace: String,
+}
+
+/// What the installer does with a CRD, where that is not simply to apply it.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum InstallerDetail {
+    /// It leaves the templates of a Helm release. `stays_in_chart`: in crds/, or as a hook.
+    Deleted {
+        stays_in_chart: bool,
+    },
+    /// `denied`: the rules that would deny the chart's CRD, if it were applied by other means.
+    NotUpdated {
+        denied: Vec<Rule>,
+    },
+    NotCreated,
+    /// Helm refuses to take the CRD into `release`. `owner` is another release that has it.
+    NotAdopted {
+        release: Option<HelmRelease>,
+        owner: Option<HelmRelease>,
+    },
+    /// With client-side apply, Helm can only create a hook.
+    HookExists,
+    /// Server-side apply would change `fields`, which `manager` owns.
+    Conflict {
+        manager: String,
+        fields: Vec<String>,
+        stops_helm: bool,
+    },
+    /// A rendered chart does not tell what its release holds.
+    ReleaseUnknown,
+    /// The earlier revision of this CRD cannot be read or rendered.
+    BaseUnreadable,
 }

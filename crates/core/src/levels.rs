@@ -1,7 +1,7 @@
 //! From a rule's default level to the final one: the user's word, then the profile, then the stored objects.
 
 use crate::change::Mode;
-use crate::detail::{Detail, ObjectsUnchecked, Unchecked};
+use crate::detail::{Detail, InstallerDetail, ObjectsUnchecked, Unchecked};
 use crate::finding::Finding;
 use crate::rule::{Level, ObjectEffect, Rule};
 use crate::settings::{Profile, Settings, Severity};
@@ -16,6 +16,8 @@ fn fixed(finding: &Finding, settings: &Settings) -> Option<Level> {
     // A conversion webhook is the way out of other denials, so using one must not be denied in turn.
     let is_way_out =
         matches!(finding.detail, Detail::WebhookAdded { .. } | Detail::Unchecked(Unchecked::Conversion { .. }));
+    // Nor must the change that repairs a broken revision.
+    let is_way_out = is_way_out || finding.detail == Detail::Installer(InstallerDetail::BaseUnreadable);
     match (settings.rules.get(&finding.rule), settings.profile) {
         _ if finding.waived.is_some() => Some(Level::Warn),
         (Some(Severity::Deny), _) => Some(Level::Deny),

@@ -5,6 +5,7 @@
 mod change;
 mod detail;
 mod finding;
+mod installer;
 mod judge;
 mod levels;
 mod merge;
@@ -29,7 +30,7 @@ pub use crd_guard_model::crd::{Crd, Metadata, Names, Spec, Version};
 pub use crd_guard_model::json::ParseError;
 pub use crd_guard_model::path::{Location, Path, Segment, Step};
 pub use crd_guard_model::{quote, schema};
-pub use detail::{Detail, HelmRelease, ObjectsUnchecked, PreserveCause, SubresourceEdit, Unchecked};
+pub use detail::{Detail, HelmRelease, InstallerDetail, ObjectsUnchecked, PreserveCause, SubresourceEdit, Unchecked};
 pub use finding::{Affected, Cause, Finding, Waived};
 pub use judge::{judge, judge_with};
 pub use report::{CrdReport, Report, Verdict};

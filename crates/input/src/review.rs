@@ -3,14 +3,18 @@
 use std::collections::BTreeSet;
 
 use crd_guard_core::{
-    Change, Crd, CrdReport, Finding, Mode, ObjectStore, Objects, Report, Rollback, Settings, judge, judge_with,
+    Change, Crd, CrdReport, Detail, Finding, InstallerDetail, Level, Mode, ObjectStore, Objects, Report, Rollback,
+    Rule, Settings, judge, judge_with,
 };
 
-use crate::bundle::Bundle;
+use crate::bundle::{Bundle, unrendered_note};
 use crate::error::Error;
+use crate::installer::{Effect, Installer, Step};
 use crate::manifest::Manifest;
+use crate::manifest::apply::Applier;
 use crate::objects::ObjectSet;
 use crate::place::Place;
+use crate::repository::Repository;
 use crate::rollback;
 
 /// What is known of the objects that the old CRDs hold.
@@ -45,6 +49,8 @@ struct Pair<'a> {
     action: Action,
     old: Option<&'a Manifest>,
     new: Option<&'a Manifest>,
+    /// It is not known whether the apply is client-side or server-side.
+    by_kubectl: bool,
 }
 
 /// One CRD of a [`Review`].
@@ -66,7 +72,7 @@ impl Reviewed<'_> {
     /// What the verdict takes for granted, though the input leaves room for doubt.
     fn assumptions(&self, objects_given: bool) -> Vec<Error> {
         let Some(old) = self.pair.old.filter(|_| self.action() != Action::Excluded) else { return Vec::new() };
-        let (name, new) = (old.name(), self.pair.new);
+        let (name, new) = (old.name(), self.pair.new.filter(|_| self.pair.by_kubectl));
         let mut affected = self.report.findings.iter().filter_map(|finding| finding.affected.as_ref());
         let mut causes = Vec::new();
         if objects_given && affected.any(|affected| affected.total == 0) {
@@ -99,35 +105,88 @@ impl<'a> Review<'a> {
         self.report.crds.iter().zip(&self.pairs).map(|(report, &pair)| Reviewed { report, pair })
     }
 
-    fn new(results: Vec<(CrdReport, Pair<'a>)>, old: &Bundle, new: &Bundle, settings: &Settings) -> Self {
+    fn new(results: Vec<(CrdReport, Pair<'a>)>, old: &[&Bundle], new: &[&Bundle], settings: &Settings) -> Self {
         let (crds, mut pairs): (Vec<_>, Vec<_>) = results.into_iter().unzip();
         for (_, pair) in crds.iter().zip(&mut pairs).filter(|(crd, _)| settings.excludes_crd(&crd.name)) {
             pair.action = Action::Excluded;
         }
-        let notes = old.notes().iter().chain(new.notes()).chain(new.crds().flat_map(Manifest::notes));
-        Self { report: Report { crds }, notes: notes.cloned().collect(), pairs }
+        let bundles = || old.iter().chain(new);
+        let of_crds = new.iter().flat_map(|bundle| bundle.crds()).flat_map(Manifest::notes);
+        let mut notes: Vec<_> = bundles().flat_map(|bundle| bundle.notes()).chain(of_crds).cloned().collect();
+        let unrendered: Vec<_> = bundles().flat_map(|bundle| bundle.unrendered()).cloned().collect();
+        notes.splice(..0, unrendered_note(&unrendered).map(|note| Error::in_file("", note)));
+        Self { report: Report { crds }, notes, pairs }
+    }
+
+    fn with_assumptions(mut self, stored: &Stored) -> Self {
+        let objects_given = matches!(stored, Stored::Given(_));
+        let assumptions: Vec<_> = self.crds().flat_map(|crd| crd.assumptions(objects_given)).collect();
+        self.notes.splice(..0, assumptions);
+        self
     }
 }
 
-/// Judges applying `new` where `old` is installed. A CRD that only `old` has counts as deleted.
+/// Judges installing `new` where `old` is installed. A CRD that only `old` has counts as deleted, unless Helm keeps it.
 pub fn check<'a>(
+    old: &'a Bundle,
+    new: &'a Bundle,
+    stored: Stored<'_>,
+    settings: &Settings,
+) -> Result<Review<'a>, Error> {
+    check_with(&Installer::Inferred, old, new, stored, settings)
+}
+
+/// [`check`], for a caller that knows the installer.
+pub fn check_with<'a>(
+    installer: &Installer,
     old: &'a Bundle,
     new: &'a Bundle,
     mut stored: Stored<'_>,
     settings: &Settings,
 ) -> Result<Review<'a>, Error> {
     let names: BTreeSet<_> = old.crds().chain(new.crds()).map(Manifest::name).collect();
-    if names.is_empty() {
+    // With a release's manifest at hand, no CRD on either side is an answer rather than a sign of wrong input.
+    if names.is_empty() && !matches!(installer, Installer::Helm(_)) {
         return Err(no_crds());
     }
-    let results = names
-        .into_iter()
-        .filter_map(|name| check_pair(old.get(name), new.get(name), old.read_at, &mut stored, settings).transpose());
-    let mut review = Review::new(results.collect::<Result<_, _>>()?, old, new, settings);
-    let objects_given = matches!(stored, Stored::Given(_));
-    let assumptions: Vec<_> = review.crds().flat_map(|crd| crd.assumptions(objects_given)).collect();
-    review.notes.splice(..0, assumptions);
-    Ok(review)
+    let step = |name| Step { old: old.get(name), new: new.get(name), chart: new.chart(), is_base_unreadable: false };
+    let results = names.into_iter().map(|name| check_step(installer, step(name), old.read_at, &mut stored, settings));
+    let results = results.collect::<Result<_, _>>()?;
+    Ok(Review::new(results, &[old], &[new], settings).with_assumptions(&stored))
+}
+
+/// Judges going from one revision to another. A CRD is reported once for each different result among its copies.
+pub fn check_repository<'a>(
+    installer: &Installer,
+    old: &'a Repository,
+    new: &'a Repository,
+    mut stored: Stored<'_>,
+    settings: &Settings,
+) -> Result<Review<'a>, Error> {
+    let mut results: Vec<(CrdReport, Pair)> = Vec::new();
+    for step in old.steps(new) {
+        let (report, pair) = check_step(installer, step, None, &mut stored, settings)?;
+        let mut copies = results.iter_mut().rev().take_while(|(other, _)| other.name == report.name);
+        let says_the_same = |other: &CrdReport| other.findings == report.findings;
+        match copies.find(|(other, _)| says_the_same(other) || other.findings.is_empty() || report.findings.is_empty())
+        {
+            None => results.push((report, pair)),
+            Some(copy)
+                if copy.0.findings.is_empty() && (!report.findings.is_empty() || pair.action == Action::Changed) =>
+            {
+                *copy = (report, pair);
+            }
+            Some(_) => {}
+        }
+    }
+    if results.is_empty() {
+        return Err(old.notes.first().cloned().unwrap_or_else(no_crds));
+    }
+    let bundles = |side: &'a Repository| Vec::from_iter(side.bundles.values());
+    // What was passed over at the earlier revision is passed over at the later one too, or is gone.
+    let mut review = Review::new(results, &[], &bundles(new), settings);
+    review.notes.splice(..0, old.notes.iter().chain(&new.notes).cloned());
+    Ok(review.with_assumptions(&stored))
 }
 
 /// Lists what will block a later upgrade of each CRD.
@@ -138,9 +197,9 @@ pub fn audit<'a>(bundle: &'a Bundle, settings: &Settings) -> Result<Review<'a>, 
     let results = bundle.crds().map(|manifest| {
         let json = manifest.json();
         let report = judge(Change::Audit(&parse(manifest, &json)?), settings, Objects::Unknown, Mode::Review);
-        Ok((report, Pair { action: Action::Audited, old: None, new: Some(manifest) }))
+        Ok((report, Pair { action: Action::Audited, old: None, new: Some(manifest), by_kubectl: false }))
     });
-    let mut review = Review::new(results.collect::<Result<_, Error>>()?, &Bundle::default(), bundle, settings);
+    let mut review = Review::new(results.collect::<Result<_, Error>>()?, &[], &[bundle], settings);
     let unknown = bundle.crds().filter(|manifest| !manifest.lists_stored_versions()).count();
     if unknown > 0 {
         let all = bundle.crds().len();
@@ -152,7 +211,48 @@ pub fn audit<'a>(bundle: &'a Bundle, settings: &Settings) -> Result<Review<'a>, 
     Ok(review)
 }
 
+fn check_step<'a>(
+    installer: &Installer,
+    step: Step<'a>,
+    now: Option<i64>,
+    stored: &mut Stored<'_>,
+    settings: &Settings,
+) -> Result<(CrdReport, Pair<'a>), Error> {
+    let Step { old, new, .. } = step;
+    let mut plan = installer.plan(step);
+    let mut judge_as = |applier, new| check_pair(applier, old, new, now, stored, settings)?.ok_or_else(no_crds);
+    let (mut report, pair) = match plan.effect {
+        Effect::Apply(applier) => judge_as(applier, new)?,
+        Effect::HelmDeletes => {
+            let (mut report, pair) = judge_as(Applier::Helm(None), None)?;
+            for finding in report.findings.iter_mut().filter(|finding| finding.rule == Rule::CrdDeleted) {
+                finding.detail = Detail::Installer(InstallerDetail::Deleted { stays_in_chart: new.is_some() });
+            }
+            (report, Pair { new, ..pair })
+        }
+        Effect::Nothing => {
+            match (old, new) {
+                (None, _) => plan.findings.push(InstallerDetail::NotCreated),
+                (Some(old), Some(new)) if !new.leaves_spec_of(old) => {
+                    let findings = judge_as(Applier::Kubectl, Some(new))?.0.findings;
+                    let denials = findings.iter().filter(|finding| finding.level == Level::Deny);
+                    let denied = BTreeSet::from_iter(denials.map(|finding| finding.rule)).into_iter().collect();
+                    plan.findings.push(InstallerDetail::NotUpdated { denied });
+                }
+                _ => {}
+            }
+            let mut report = CrdReport::default();
+            report.name = old.or(new).map(Manifest::name).unwrap_or_default().to_owned();
+            (report, Pair { action: Action::Unchanged, old, new, by_kubectl: false })
+        }
+    };
+    plan.findings.extend(step.is_base_unreadable.then_some(InstallerDetail::BaseUnreadable));
+    plan.findings.into_iter().for_each(|detail| report.add(detail, settings));
+    Ok((report, pair))
+}
+
 fn check_pair<'a>(
+    applier: Applier,
     old: Option<&'a Manifest>,
     new: Option<&'a Manifest>,
     now: Option<i64>,
@@ -160,7 +260,7 @@ fn check_pair<'a>(
     settings: &Settings,
 ) -> Result<Option<(CrdReport, Pair<'a>)>, Error> {
     let old_json = old.map(|manifest| (manifest, manifest.json()));
-    let new_json = new.map(|manifest| (manifest, manifest.applied_json(old)));
+    let new_json = new.map(|manifest| (manifest, manifest.applied_by(applier, old)));
     let old_crd = old_json.as_ref().map(|(manifest, json)| parse(manifest, json)).transpose()?;
     let new_crd = new_json.as_ref().map(|(manifest, json)| parse(manifest, json)).transpose()?;
     if let Some((manifest, crd)) = new.zip(new_crd.as_ref()) {
@@ -190,7 +290,10 @@ fn check_pair<'a>(
         }
         _ => None,
     };
-    Ok(Some((judge_with(change, settings, objects, Mode::Review, rollback), Pair { action, old, new })))
+    Ok(Some((
+        judge_with(change, settings, objects, Mode::Review, rollback),
+        Pair { action, old, new, by_kubectl: matches!(applier, Applier::Kubectl) },
+    )))
 }
 
 /// The core leaves a malformed CRD to the API server. Here no server follows, so silence would pass for consent.

@@ -7,6 +7,7 @@ mod certificates;
 mod chart;
 mod command_line;
 mod fixes;
+mod installers;
 mod lifecycle;
 mod listing;
 mod manifests;

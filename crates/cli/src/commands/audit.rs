@@ -36,6 +36,6 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let settings = args.config.load()?;
     let cluster = args.connection.connect_if(args.cluster)?;
     let bundle = cluster.as_ref().map_or_else(|| files::bundle(&args.paths), live::all)?;
-    let context = ReportContext { cluster: cluster.as_ref(), revision: None, objects_given: false };
+    let context = ReportContext { cluster: cluster.as_ref(), revisions: Vec::new(), objects_given: false };
     args.output.report(&audit(&bundle, &settings)?, &context)
 }

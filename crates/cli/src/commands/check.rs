@@ -2,34 +2,55 @@
 
 use std::path::PathBuf;
 use std::process::ExitCode;
-use std::slice;
 
 use anyhow::{Result, bail};
-use crd_guard_input::{Stored, check};
+use crd_guard_input::{Bundle, Installer, Repository, Stored, check_repository, check_with};
 
 use crate::cluster::ClusterArgs;
 use crate::config::ConfigArgs;
-use crate::input::{files, git, live};
+use crate::input::git::compare;
+use crate::input::git::range::Range;
+use crate::input::helm::chart::is_chart;
+use crate::input::helm::release::Request;
+use crate::input::render::{RenderArgs, Side};
+use crate::input::{files, live};
 use crate::output::{OutputArgs, ReportContext};
 
 const USAGE: &str = "crd-guard check [OPTIONS] OLD NEW
-       crd-guard check [OPTIONS] --git REF [PATH]...
-       crd-guard check [OPTIONS] --cluster NEW...";
+       crd-guard check [OPTIONS] --git REF|A..B|A...B [PATH]...
+       crd-guard check [OPTIONS] --cluster NEW...
+       crd-guard check [OPTIONS] --helm RELEASE CHART";
 
 #[derive(clap::Args)]
 #[command(override_usage = USAGE)]
 pub struct Args {
-    /// Files, folders, or - for standard input. Other kinds among the CRDs are passed over
+    /// Files, folders, charts, kustomizations, or - for standard input. Other kinds among the CRDs are passed over
     #[arg(value_name = "PATH", required_unless_present = "git")]
     paths: Vec<PathBuf>,
 
-    /// Compare the paths with themselves at this git revision [default path: .]
+    /// Compare the working tree with this revision, or A with B. A...B starts from their merge base [default path: .]
     #[arg(long, value_name = "REF", conflicts_with = "cluster")]
     git: Option<String>,
 
     /// Compare with the cluster's CRDs and their objects. Only reads
     #[arg(long)]
     cluster: bool,
+
+    /// Judge `helm upgrade --install RELEASE CHART` on the cluster. Only reads
+    #[arg(long, value_name = "RELEASE", conflicts_with_all = ["git", "installer", "server_side", "render", "no_render"])]
+    helm: Option<String>,
+
+    /// The version of the chart, for --helm
+    #[arg(long, value_name = "VERSION", requires = "helm")]
+    version: Option<String>,
+
+    /// What installs a chart's manifests
+    #[arg(long, value_name = "TOOL", default_value = "helm")]
+    installer: ChartInstaller,
+
+    /// The manifests go by server-side apply, as this field manager [default: kubectl]
+    #[arg(long, value_name = "MANAGER", num_args = 0..=1, require_equals = true, default_missing_value = "kubectl")]
+    server_side: Option<String>,
 
     /// All the stored objects, as from `kubectl get KIND -A -o yaml --show-managed-fields`. May be repeated
     #[arg(long, value_name = "PATH")]
@@ -39,27 +60,76 @@ pub struct Args {
     output: OutputArgs,
 
     #[command(flatten)]
+    render: RenderArgs,
+
+    #[command(flatten)]
     config: ConfigArgs,
 
     #[command(flatten)]
     connection: ClusterArgs,
 }
 
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum ChartInstaller {
+    /// `helm upgrade`, which leaves crds/ alone and deletes what leaves the templates
+    Helm,
+    /// kubectl or Argo CD, which apply every CRD
+    Apply,
+}
+
+enum Input {
+    Bundles(Bundle, Bundle),
+    Revisions(Repository, Repository),
+}
+
 pub fn run(args: &Args) -> Result<ExitCode> {
     files::ensure_stdin_once(args.paths.iter().chain(&args.objects).chain(&args.config.config))?;
     let settings = args.config.load()?;
     let objects = (!args.objects.is_empty()).then(|| files::objects(&args.objects)).transpose()?;
-    let mut cluster = args.connection.connect_if(args.cluster)?;
+    let mut renderer = args.render.renderer()?;
+    renderer.flags.add("--version", &args.version);
+    let range = args.git.as_deref().map(Range::parse);
+    let mut cluster = match args.helm {
+        Some(_) => Some(args.connection.connect_for_helm(&mut renderer.flags)?),
+        None => args.connection.connect_if(args.cluster)?,
+    };
+    let mut installer = match &args.server_side {
+        Some(manager) => Installer::ServerSide(manager.clone()),
+        None if args.installer == ChartInstaller::Apply || renderer.is_off => Installer::Apply,
+        None => Installer::Inferred,
+    };
+    if args.helm.is_none() && range.is_none() {
+        renderer.require_chart(args.paths.iter().any(|path| is_chart(path)))?;
+    }
 
-    let (old, new) = match (&cluster, &args.git, args.paths.as_slice()) {
-        (Some(cluster), _, paths) => {
-            let new = files::bundle(paths)?;
-            (live::counterparts(cluster, &new)?, new)
+    let input = match (&cluster, &args.helm, &range, args.paths.as_slice()) {
+        (Some(cluster), Some(release), _, [chart]) => {
+            let chart = &chart.to_string_lossy();
+            let planned = Request { release, chart, flags: &renderer.flags, limit: renderer.limit }.plan()?;
+            let old = live::of_release(cluster, &planned.upgrade, &planned.new)?;
+            installer = Installer::Helm(planned.upgrade);
+            Input::Bundles(old, planned.new)
         }
-        (None, Some(revision), []) => git::bundles(revision, &[".".into()])?,
-        (None, Some(revision), paths) => git::bundles(revision, paths)?,
-        (None, None, [old, new]) => (files::bundle(slice::from_ref(old))?, files::bundle(slice::from_ref(new))?),
-        (None, None, paths) => bail!(
+        (_, Some(_), _, paths) => bail!("--helm RELEASE takes one chart, and got {}", paths.len()),
+        (Some(cluster), None, _, paths) => {
+            let new = renderer.bundle(paths, Side::New)?;
+            let mut old = live::counterparts(cluster, &new)?;
+            if matches!(installer, Installer::Inferred) && new.chart().is_some() {
+                live::add_left_out(cluster, &new, &mut old)?;
+            }
+            Input::Bundles(old, new)
+        }
+        (None, None, Some(range), paths) => {
+            let everything = [".".into()];
+            let (old, new) =
+                compare::repositories(range, if paths.is_empty() { &everything } else { paths }, &renderer)?;
+            renderer.require_chart(
+                old.bundles.values().chain(new.bundles.values()).any(|bundle| bundle.chart().is_some()),
+            )?;
+            Input::Revisions(old, new)
+        }
+        (None, None, None, [old, new]) => Input::Bundles(renderer.one(old, Side::Old)?, renderer.one(new, Side::New)?),
+        (None, None, None, paths) => bail!(
             "expected two paths, OLD and NEW, and got {}; each may be a folder, and --git or --cluster can stand for OLD",
             paths.len()
         ),
@@ -70,8 +140,11 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         (None, Some(cluster)) => Stored::Store(cluster),
         (None, None) => Stored::Unknown,
     };
-    let review = check(&old, &new, stored, &settings)?;
-    let context =
-        ReportContext { cluster: cluster.as_ref(), revision: args.git.as_deref(), objects_given: objects.is_some() };
-    args.output.report(&review, &context)
+    let review = match &input {
+        Input::Bundles(old, new) => check_with(&installer, old, new, stored, &settings)?,
+        Input::Revisions(old, new) => check_repository(&installer, old, new, stored, &settings)?,
+    };
+    let revisions = range.iter().flat_map(|range| range.new.into_iter().chain([range.old])).collect();
+    args.output
+        .report(&review, &ReportContext { cluster: cluster.as_ref(), revisions, objects_given: objects.is_some() })
 }

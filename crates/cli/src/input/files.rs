@@ -10,21 +10,32 @@ use walkdir::WalkDir;
 
 pub const STDIN: &str = "-";
 pub const STDIN_NAME: &str = "<stdin>";
+pub const CRD_KIND: &str = "CustomResourceDefinition";
 
 pub fn bundle(paths: &[PathBuf]) -> Result<Bundle> {
+    let bundle = unchecked_bundle(paths, &|_| false)?;
+    require_manifests(&bundle, paths)?;
+    Ok(bundle)
+}
+
+/// It may be empty.
+pub fn unchecked_bundle(paths: &[PathBuf], is_excluded: &dyn Fn(&Path) -> bool) -> Result<Bundle> {
     let mut bundle = Bundle::default();
     for path in paths {
         if is_folder(path) {
-            for file in manifests_in(path)? {
+            for file in manifests_in(path)?.into_iter().filter(|file| !is_excluded(file)) {
                 bundle.add_found(&read(&file)?)?;
             }
         } else {
             bundle.add(&read(path)?)?;
         }
     }
-    let names: Vec<_> = paths.iter().map(|path| name_of(path)).collect();
-    bundle.require_manifests(&names.join(", "))?;
     Ok(bundle)
+}
+
+pub fn require_manifests(bundle: &Bundle, paths: &[PathBuf]) -> Result<()> {
+    let names: Vec<_> = paths.iter().map(|path| name_of(path)).collect();
+    Ok(bundle.require_manifests(&names.join(", "))?)
 }
 
 pub fn objects(paths: &[PathBuf]) -> Result<ObjectSet> {
@@ -44,11 +55,36 @@ pub fn read(path: &Path) -> Result<Source> {
     if path == STDIN {
         return decode(&name, io::stdin().lock());
     }
-    decode(&name, File::open(path).with_context(|| name.clone())?)
+    read_as(path, &name)
+}
+
+pub fn read_as(path: &Path, name: &str) -> Result<Source> {
+    let file = File::open(path).with_context(|| name.to_owned())?;
+    ensure!(!is_packaged_chart(name), "{name}: a packaged chart, which only `check` renders, and not with --no-render");
+    decode(name, file)
+}
+
+pub fn is_packaged_chart(name: &str) -> bool {
+    name.ends_with(".tgz") || name.ends_with(".tar.gz")
+}
+
+/// By its kind or its API group. A file that is not text is searched as it is.
+pub fn mentions_crd(path: &Path) -> bool {
+    let mentions = |text: &str| text.contains("apiextensions.k8s.io/") || text.contains(CRD_KIND);
+    match read(path) {
+        Ok(source) => mentions(source.text()),
+        Err(_) if path.metadata().is_ok_and(|file| file.len() > MAX_BYTES as u64) => true,
+        Err(_) => std::fs::read(path).is_ok_and(|bytes| mentions(&String::from_utf8_lossy(&bytes).replace('\0', ""))),
+    }
+}
+
+/// Rather than only patching or naming one.
+pub fn defines_crd(path: &Path) -> bool {
+    mentions_crd(path) && read(path).is_ok_and(|source| source.text().contains("plural"))
 }
 
 /// Stops at the size limit, however much the reader holds or expands to.
-pub fn decode<'a>(name: &str, reader: impl Read + 'a) -> Result<Source> {
+fn decode<'a>(name: &str, reader: impl Read + 'a) -> Result<Source> {
     let reader: Box<dyn Read + 'a> =
         if name.ends_with(".gz") { Box::new(flate2::read::MultiGzDecoder::new(reader)) } else { Box::new(reader) };
     let mut bytes = Vec::new();

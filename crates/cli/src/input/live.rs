@@ -2,7 +2,9 @@
 
 use anyhow::{Result, ensure};
 use crd_guard_cluster::Cluster;
-use crd_guard_input::Bundle;
+use crd_guard_input::{Bundle, Upgrade, left_out_of_chart};
+
+use crate::terminal::note;
 
 pub fn all(cluster: &Cluster) -> Result<Bundle> {
     let mut live = Bundle::default();
@@ -21,4 +23,23 @@ pub fn counterparts(cluster: &Cluster, new: &Bundle) -> Result<Bundle> {
     }
     live.read_at = cluster.time();
     Ok(live)
+}
+
+/// Those that the release has, or will have.
+pub fn of_release(cluster: &Cluster, upgrade: &Upgrade, new: &Bundle) -> Result<Bundle> {
+    let mut live = counterparts(cluster, new)?;
+    for manifest in upgrade.stored.iter().flat_map(Bundle::crds).filter(|crd| new.get(crd.name()).is_none()) {
+        cluster.crd(manifest.name())?.iter().try_for_each(|crd| live.add_live(crd))?;
+    }
+    Ok(live)
+}
+
+/// Adds those that Helm would delete because the rendered chart lacks them, as far as the cluster shows that.
+pub fn add_left_out(cluster: &Cluster, new: &Bundle, live: &mut Bundle) -> Result<()> {
+    note("a rendered chart does not show all that its release would lose; `check --helm RELEASE CHART` does");
+    // Listing CRDs is more than `--cluster` needs otherwise, so it may be forbidden.
+    let Ok(crds) = cluster.crds().inspect_err(|error| note(format!("{error:#}"))) else { return Ok(()) };
+    let mut of_helm = Bundle::default();
+    crds.iter().filter(|crd| crd.contains("meta.helm.sh/release-name")).try_for_each(|crd| of_helm.add_live(crd))?;
+    Ok(left_out_of_chart(&of_helm, new).into_iter().try_for_each(|crd| live.insert(crd.clone()))?)
 }

@@ -15,7 +15,7 @@ pub use context::ReportContext;
 use crd_guard_core::Verdict;
 use crd_guard_input::Review;
 
-use crate::terminal::{escape_workflow_commands, note, print};
+use crate::terminal::{escape_workflow_commands, note, print, print_aside};
 
 const NOTES_SHOWN: usize = 20;
 
@@ -47,6 +47,19 @@ enum Format {
 impl OutputArgs {
     /// Prints the review, and gives its exit status.
     pub fn report(&self, review: &Review<'_>, context: &ReportContext) -> Result<ExitCode> {
+        let report = self.render(review, context)?;
+        print(&report)?;
+        Ok(status(review))
+    }
+
+    /// As text on standard error, for a command whose standard output belongs to another program.
+    pub fn report_aside(review: &Review<'_>, context: &ReportContext) -> Result<ExitCode> {
+        print_aside(&Self { output: Format::Text, no_fold: false }.render(review, context)?);
+        Ok(status(review))
+    }
+
+    /// Also prints the notes.
+    fn render(&self, review: &Review<'_>, context: &ReportContext) -> Result<String> {
         review.notes.iter().take(NOTES_SHOWN).for_each(note);
         if review.notes.len() > NOTES_SHOWN {
             note(format!("and {} more notes", review.notes.len() - NOTES_SHOWN));
@@ -59,7 +72,10 @@ impl OutputArgs {
             Format::Sarif => sarif::render(review, context)?,
             Format::Github => github::render(&sections(), &summary::of(review, context), context)?,
         };
-        print(&escape_workflow_commands(&report))?;
-        Ok(ExitCode::from(u8::from(review.report.verdict() == Verdict::Deny)))
+        Ok(escape_workflow_commands(&report))
     }
+}
+
+fn status(review: &Review<'_>) -> ExitCode {
+    ExitCode::from(u8::from(review.report.verdict() == Verdict::Deny))
 }

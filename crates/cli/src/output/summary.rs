@@ -1,5 +1,7 @@
 //! The verdict in one line, and what it rests on.
 
+use std::collections::BTreeMap;
+
 use crd_guard_core::{Finding, Level, ObjectEffect, Verdict, quote};
 use crd_guard_input::{Action, Review};
 
@@ -20,6 +22,14 @@ pub fn of(review: &Review<'_>, context: &ReportContext) -> Summary {
         levels.into_iter().filter(|(count, _)| *count > 0).map(|(n, noun)| plural(n as u64, noun)).collect();
     let levels = if levels.is_empty() { "no findings".to_owned() } else { levels.join(" and ") };
 
+    // A repository may have several copies of a CRD.
+    let mut crds = BTreeMap::new();
+    for crd in review.crds() {
+        let action = crds.entry(crd.report.name.as_str()).or_insert(Action::Unchanged);
+        if *action == Action::Unchanged {
+            *action = crd.action();
+        }
+    }
     let actions = [
         (Action::Changed, "changed"),
         (Action::Added, "new"),
@@ -27,7 +37,7 @@ pub fn of(review: &Review<'_>, context: &ReportContext) -> Summary {
         (Action::Unchanged, "unchanged"),
         (Action::Excluded, "excluded"),
     ];
-    let actions = actions.map(|(action, word)| (review.crds().filter(|crd| crd.action() == action).count(), word));
+    let actions = actions.map(|(action, word)| (crds.values().filter(|other| **other == action).count(), word));
     let actions: Vec<_> =
         actions.iter().filter(|(count, _)| *count > 0).map(|(n, word)| format!("{n} {word}")).collect();
     let is_audit = review.crds().any(|crd| crd.action() == Action::Audited);
@@ -55,7 +65,7 @@ pub fn of(review: &Review<'_>, context: &ReportContext) -> Summary {
             Verdict::Deny => "Denied",
             Verdict::Warn | Verdict::Allow => "Allowed",
         },
-        counts: format!("{levels} in {}{actions}{cluster}", plural(review.report.crds.len() as u64, "CRD")),
+        counts: format!("{levels} in {}{actions}{cluster}", plural(crds.len() as u64, "CRD")),
         hints: objects.into_iter().chain(flags).chain(waiver).collect(),
     }
 }

@@ -31,12 +31,14 @@ fn a_chart_folder_is_searched_for_its_crds() {
         ("chart/crds/a.YML", &pruned()),
         ("chart/crds/deeper/b.yaml", &gadget()),
     ]);
-    let run = folder.run("check old.yaml chart -o json");
+    let run = folder.run("check old.yaml chart -o json --no-render");
     assert_eq!(run.findings(), PRUNED);
-    assert!(run.stderr.starts_with("note: chart/templates/service.yaml:2: skipped"), "{run:?}");
+    assert!(run.stderr.starts_with("note: skipped chart/templates/service.yaml"), "{run:?}");
 
     folder.write("chart/templates/crd.yaml", format!("{{{{- if .Values.crds }}}}\n{WIDGET}{{{{- end }}}}"));
-    folder.run("check old.yaml chart").assert_refused("chart/templates/crd.yaml:1: an unrendered template");
+    folder
+        .run("check old.yaml chart/templates/crd.yaml")
+        .assert_refused("chart/templates/crd.yaml:1: an unrendered template");
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod faults;
 mod git;
 mod incidents;
 mod outputs;
+mod rendering;
 
 use std::fs;
 use std::io::Write;

@@ -1,7 +1,7 @@
 use crd_guard_model::quote;
 
 use super::words::{name, versions};
-use super::{affected, edit, objects, unchecked};
+use super::{affected, edit, installer, objects, unchecked};
 use crate::detail::{Detail, PreserveCause, SubresourceEdit};
 use crate::finding::{Finding, Waived};
 
@@ -165,6 +165,7 @@ impl Finding {
             Detail::ManagedFields => {
                 format!("{subject} is removed while managedFields still name it, so server-side apply fails on those objects")
             }
+            Detail::Installer(detail) => installer::sentence(detail),
             Detail::Unchecked(what) => unchecked::sentence(&subject, what),
             Detail::MigrationPending { stored, storage } => format!(
                 "status.storedVersions is {} but the storage version is {}, so an upgrade that removes another of them \

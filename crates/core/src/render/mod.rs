@@ -2,6 +2,7 @@
 
 mod affected;
 mod edit;
+mod installer;
 mod json;
 mod message;
 mod objects;

@@ -52,6 +52,7 @@ impl CrdReport {
             Detail::Defaults { .. } | Detail::PreserveUnknown(PreserveCause::Webhook) => {
                 format!("{TURN_PRUNING_ON}\n{NEVER_FORCE}")
             }
+            Detail::Installer(detail) => super::installer::remedy(&crd, detail),
             Detail::PruningOff => TURN_PRUNING_ON.into(),
             Detail::Field { .. } | Detail::PreserveUnknown(PreserveCause::TurnedOn)
                 if !finding.rule.info().waivable =>

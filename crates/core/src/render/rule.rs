@@ -14,6 +14,7 @@ impl fmt::Display for Harm {
             Self::ClientsBroken => "Clients break",
             Self::Unknown => "Not known",
             Self::UpgradeBlocked => "A later upgrade is blocked",
+            Self::NotInstalled => "The CRD is not installed",
         })
     }
 }

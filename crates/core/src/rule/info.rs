@@ -55,6 +55,7 @@ pub enum Harm {
     ClientsBroken,
     Unknown,
     UpgradeBlocked,
+    NotInstalled,
 }
 
 /// What knowing the stored objects does to a finding's level.

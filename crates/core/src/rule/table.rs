@@ -258,6 +258,20 @@ rules! {
     "Run `crd-guard migrate NAME --apply` before removing the version. It moves those entries. A version that is newer \
      than the storage version needs `served: false` first."
 
+    OwnershipConflict "ownership-conflict" Warn NotInstalled None strict: true
+    "Command line only: Helm will refuse to adopt the CRD, or server-side apply will conflict with another field \
+     manager. It is denied if it makes Helm fail."
+    "The upgrade stops. Helm adopts only what has its ownership label and annotations, which a CRD from crds/ or from \
+     kubectl lacks."
+    "Give the CRD one owner. For Helm, add the label and the annotations that the finding prints."
+
+    CrdNotUpdated "crd-not-updated" Warn NotInstalled None strict: false
+    "Command line only: a chart's CRD is new or differs from the installed one, and Helm will not apply it."
+    "`helm upgrade` sends nothing from crds/. The new controller then runs against the old CRD, which prunes the new \
+     fields that it writes."
+    "Check the chart's CRDs with `crd-guard check --cluster --installer apply CHART`, and apply them with kubectl \
+     before the upgrade."
+
     Unchecked "unchecked" Warn Unknown None strict: true
     "Something could not be checked: a keyword that no rule understands, a spent budget, or a failed list."
     "Not knowing is never reported as safe."

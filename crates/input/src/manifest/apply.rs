@@ -1,8 +1,9 @@
-//! What `kubectl apply` makes of a manifest: fields that it omits can survive from the CRD that it is applied to.
+//! What an apply makes of a manifest: fields that it omits can survive from the CRD that it is applied to.
 
 use serde_json::Value as Json;
 
 use super::Manifest;
+use super::owners::{is_apply, manager};
 use crate::error::Error;
 use crate::node::{Node, Value};
 
@@ -10,15 +11,36 @@ const CA_BUNDLE: [&str; 5] = ["spec", "conversion", "webhook", "clientConfig", "
 const CONVERSION: [&str; 2] = ["spec", "conversion"];
 const PRESERVE: [&str; 2] = ["spec", "preserveUnknownFields"];
 
+/// Who sends a manifest, which decides what becomes of the fields that it omits.
+#[derive(Clone, Copy)]
+pub(crate) enum Applier<'a> {
+    /// Client-side or server-side, whichever it used before.
+    Kubectl,
+    ServerSide(&'a str),
+    /// With the manifest that it sent last, if that is known.
+    Helm(Option<&'a Manifest>),
+}
+
 impl Manifest {
     /// The CRD that the API server is asked to store when this manifest is applied to `old`, or to nothing.
     pub fn applied_json(&self, old: Option<&Manifest>) -> String {
+        self.applied_by(Applier::Kubectl, old)
+    }
+
+    pub(crate) fn applied_by(&self, applier: Applier, old: Option<&Manifest>) -> String {
         let mut root = self.document.root.clone();
         root.remove("status");
         if let Some(old) = old {
-            self.inherit(&mut root, old);
+            self.inherit(&mut root, old, applier);
         }
         root.json()
+    }
+
+    /// Whether applying this manifest would leave the spec as it is.
+    pub(crate) fn leaves_spec_of(&self, old: &Manifest) -> bool {
+        let mut root = self.document.root.clone();
+        self.inherit(&mut root, old, Applier::Kubectl);
+        root.get("spec") == old.document.root.get("spec")
     }
 
     /// Refusals that depend on what is inherited, and that no rule reports.
@@ -53,7 +75,7 @@ impl Manifest {
         format!("{}.{}", self.document.root.text_at(&["spec", "names", "plural"]).unwrap_or_default(), self.group())
     }
 
-    fn inherit(&self, root: &mut Node, old: &Manifest) {
+    fn inherit(&self, root: &mut Node, old: &Manifest, applier: Applier) {
         let before = &old.document.root;
         let mut take = |path: &[&str]| {
             let Some((key, parent)) = path.split_last() else { return };
@@ -64,38 +86,48 @@ impl Manifest {
                 }
             }
         };
-        // Whoever created the CRD owns the default of v1beta1 too, so only the last applied manifest can tell.
-        let was_applied = old.last_applied().is_some_and(|applied| has(&applied, &PRESERVE));
-        if self.omits_preserve && !was_applied {
-            take(&PRESERVE);
-        }
-        for path in [&CONVERSION[..], &CA_BUNDLE, &["spec", "names", "shortNames"], &["spec", "names", "categories"]] {
-            if self.omits(path) && old.survives_apply(path) {
+        let (short_names, categories) = (["spec", "names", "shortNames"], ["spec", "names", "categories"]);
+        for path in [&PRESERVE[..], &CONVERSION, &CA_BUNDLE, &short_names, &categories] {
+            if self.omits(path) && old.survives(path, applier) {
                 take(path);
             }
         }
     }
 
     fn omits(&self, path: &[&str]) -> bool {
-        if path == CONVERSION { self.omits_conversion } else { self.document.root.at(path).is_none() }
+        match path {
+            ["spec", "conversion"] => self.omits_conversion,
+            ["spec", "preserveUnknownFields"] => self.omits_preserve,
+            _ => self.document.root.at(path).is_none(),
+        }
+    }
+
+    /// Whether a field of this CRD stays when the applier's manifest omits it.
+    fn survives(&self, path: &[&str], applier: Applier) -> bool {
+        let was_applied = || self.last_applied().is_some_and(|applied| has(&applied, path));
+        let is_only_of = |is_owner: &dyn Fn(&Node) -> bool| {
+            // An injector owns the CA bundle inside the block, but not the block.
+            let path = if path == CONVERSION { &["spec", "conversion", "strategy"] } else { path };
+            self.owners(path).next().is_some() && self.owners(path).all(is_owner)
+        };
+        match applier {
+            Applier::Helm(Some(previous)) => previous.omits(path),
+            // Whoever created the CRD owns the default of v1beta1 too, so only the last applied manifest can tell.
+            _ if path == PRESERVE => !was_applied(),
+            Applier::Helm(None) => !is_only_of(&|entry| manager(entry) == "helm"),
+            Applier::ServerSide(name) if name != "kubectl" && self.was_stored() => {
+                !is_only_of(&|entry| manager(entry) == name && is_apply(entry))
+            }
+            Applier::Kubectl | Applier::ServerSide(_) => self.survives_apply(path),
+        }
     }
 
     /// Client-side apply removes only what its annotation lists, and server-side apply only what it alone owns.
     fn survives_apply(&self, path: &[&str]) -> bool {
-        let is_applier = |entry: &&Node| {
-            entry.text_at(&["manager"]) == Some("kubectl") && entry.text_at(&["operation"]) == Some("Apply")
-        };
+        let is_applier = |entry: &&Node| manager(entry) == "kubectl" && is_apply(entry);
         let mut owners = self.owners(path).peekable();
         let is_applied = owners.peek().is_some() && owners.all(|entry| is_applier(&entry));
         self.was_stored() && !is_applied && !self.last_applied().is_some_and(|applied| has(&applied, path))
-    }
-
-    /// The entries of `managedFields` that own the field.
-    fn owners(&self, path: &[&str]) -> impl Iterator<Item = &Node> {
-        self.document.root.items_at(&["metadata", "managedFields"]).iter().filter(move |entry| {
-            let fields = entry.get("fieldsV1");
-            fields.and_then(|fields| path.iter().try_fold(fields, |node, key| node.get(&format!("f:{key}")))).is_some()
-        })
     }
 
     /// Whether `kubectl apply` would keep a conversion webhook that this manifest omits, and that whoever installed

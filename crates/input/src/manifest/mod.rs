@@ -1,10 +1,12 @@
 //! A CRD as the API server would hold it, with the positions of its manifest.
 
-mod apply;
+pub(crate) mod apply;
 mod decode;
+mod owners;
 mod shape;
 mod v1beta1;
 
+use crate::chart::ChartPart;
 use crate::document::Document;
 use crate::error::Error;
 use crate::node::{Node, Value};
@@ -21,6 +23,8 @@ pub struct Manifest {
     pub(crate) document: Document,
     legacy: bool,
     pub(crate) live: bool,
+    /// Where a chart has it, if it was rendered from one.
+    pub(crate) part: Option<ChartPart>,
     /// What the manifest leaves out may be inherited from the CRD that it is applied to.
     omits_preserve: bool,
     omits_conversion: bool,
@@ -34,6 +38,12 @@ impl Manifest {
         let has_kind = document.kind().is_some_and(|kind| kind.eq_ignore_ascii_case(KIND));
         let has_group = api_version.starts_with(GROUP) && document.kind() != Some("ConversionReview");
         has_group || has_kind && (document.root.get("spec").is_some() || document.name().is_some())
+    }
+
+    /// Part of a CRD, for kustomize to merge into the whole.
+    pub(crate) fn looks_like_patch(document: &Document) -> bool {
+        let has = |field| document.root.at(&["spec", field]).is_some();
+        ["group", "names", "scope"].into_iter().filter(|field| has(field)).count() <= 1
     }
 
     pub(crate) fn new(mut document: Document) -> Result<Self, Error> {
@@ -62,7 +72,7 @@ impl Manifest {
         if ["storedVersions", "conditions"].iter().all(|field| root.at(&["status", field]).is_none()) {
             root.remove("status");
         }
-        Ok(Self { document, legacy, live: false, omits_preserve, omits_conversion, notes })
+        Ok(Self { document, legacy, live: false, part: None, omits_preserve, omits_conversion, notes })
     }
 
     pub(crate) fn live(document: Document) -> Result<Self, Error> {

@@ -10,7 +10,7 @@ use crate::node::Node;
 use crate::source::Source;
 
 pub(crate) const UNRENDERED: &str =
-    "an unrendered template; check the output of `helm template --include-crds` instead";
+    "an unrendered template; check the chart, or the output of `helm template --include-crds`, instead";
 
 /// The root of each document.
 pub(crate) fn roots(source: &Source) -> Result<Vec<Node>, Error> {

@@ -120,12 +120,12 @@ fn what_has_no_effect_is_noted() {
 }
 
 #[test]
-fn a_found_template_is_skipped_only_if_it_names_no_crd() {
-    let template = |kind| Source::decode("t.yaml", format!("kind: {kind}\nname: {{{{ .Name }}}}").as_bytes()).unwrap();
+fn a_found_file_that_is_broken_is_skipped_only_if_it_names_no_crd() {
+    let broken = |kind| Source::decode("t.yaml", format!("kind: {kind}\nname: a: b").as_bytes()).unwrap();
     let mut found = Bundle::default();
-    found.add_found(&template("ClusterRole\nrules: [apiGroups: [apiextensions.k8s.io]]")).unwrap();
+    found.add_found(&broken("ClusterRole\nrules: [apiGroups: [apiextensions.k8s.io]]")).unwrap();
     assert!(found.notes()[0].to_string().starts_with("t.yaml:3: skipped"));
-    assert!(found.add_found(&template("CustomResourceDefinition")).is_err());
+    assert!(found.add_found(&broken("CustomResourceDefinition")).is_err());
 }
 
 #[test]

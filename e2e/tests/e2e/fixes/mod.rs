@@ -3,6 +3,7 @@
 //! The settings can make any rule deny, so every rule needs a line in the list below.
 
 mod helm;
+mod installer;
 mod lifecycle;
 mod scene;
 mod schemas;
@@ -55,6 +56,8 @@ fixes! {
     MergeStrategyChanged => schemas::merge_strategy_changed,
     EnumWidened => schemas::enum_widened,
     RequiredRemoved => schemas::required_removed,
+    OwnershipConflict => installer::ownership_conflict,
+    CrdNotUpdated => installer::crd_not_updated,
     Unchecked => schemas::unchecked,
 }
 

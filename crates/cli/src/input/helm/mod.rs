@@ -1,0 +1,5 @@
+//! The user's own `helm`.
+
+pub mod chart;
+pub mod flags;
+pub mod release;

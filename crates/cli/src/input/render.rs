@@ -1,0 +1,147 @@
+//! Turns a path into manifests: with Helm, kustomize or the user's command, or by reading it.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::slice;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use crd_guard_input::{Bundle, RENDERED, Source};
+use wildmatch::WildMatch;
+
+use super::helm::chart;
+use super::helm::flags::Flags;
+use super::{files, kustomize, program};
+
+pub const DEFAULT_TIMEOUT: u32 = 300;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Rendering")]
+pub struct RenderArgs {
+    /// Helm's values file, for every chart. May be repeated
+    #[arg(short = 'f', long, value_name = "FILE")]
+    values: Vec<String>,
+
+    /// Helm's --set, for every chart. May be repeated
+    #[arg(long, value_name = "KEY=VALUE")]
+    set: Vec<String>,
+
+    /// The namespace of the Helm release
+    #[arg(short, long, value_name = "NAME")]
+    namespace: Option<String>,
+
+    /// Any other flag for Helm, as in --helm-arg=--reuse-values. May be repeated
+    #[arg(long, value_name = "FLAG", allow_hyphen_values = true)]
+    helm_arg: Vec<String>,
+
+    /// A shell command that prints the manifests. It runs in each folder, at each revision
+    #[arg(long, value_name = "COMMAND", conflicts_with_all = ["no_render", "values", "set", "namespace", "helm_arg"])]
+    render: Option<String>,
+
+    /// Read charts and kustomizations as plain files
+    #[arg(long, conflicts_with_all = ["values", "set", "namespace", "helm_arg"])]
+    no_render: bool,
+
+    /// How long one run of a renderer may take
+    #[arg(long, value_name = "SECONDS", default_value_t = DEFAULT_TIMEOUT, value_parser = clap::value_parser!(u32).range(1..))]
+    render_timeout: u32,
+
+    /// Leave out the files and folders that match, such as testdata or 'docs/*.yaml'. May be repeated
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Side {
+    Old,
+    New,
+}
+
+pub struct Renderer<'a> {
+    pub flags: Flags,
+    pub limit: Duration,
+    pub command: Option<&'a str>,
+    pub is_off: bool,
+    excluded: Vec<WildMatch>,
+}
+
+impl RenderArgs {
+    pub fn renderer(&self) -> Result<Renderer<'_>> {
+        let (mut flags, others) = Flags::parse(&self.helm_arg)?;
+        ensure!(others.is_empty(), "--helm-arg takes flags, as in --helm-arg=--name=value");
+        flags.add("--values", &self.values);
+        flags.add("--set", &self.set);
+        flags.add("--namespace", &self.namespace);
+        flags.require_rereadable()?;
+        // A glob matches any run of whole segments of a path.
+        let pattern = |glob: &String| {
+            let glob = glob.trim_start_matches("./").trim_start_matches("**/").trim_end_matches("/**");
+            WildMatch::new(&format!("*/{}/*", glob.trim_matches('/')))
+        };
+        Ok(Renderer {
+            flags,
+            limit: Duration::from_secs(self.render_timeout.into()),
+            command: self.render.as_deref(),
+            is_off: self.no_render,
+            excluded: self.exclude.iter().map(pattern).collect(),
+        })
+    }
+}
+
+impl Renderer<'_> {
+    pub fn excludes(&self, path: &Path) -> bool {
+        let path = format!("/{}/", path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+        self.excluded.iter().any(|glob| glob.matches(&path))
+    }
+
+    /// Values that reach no chart would pass for checked.
+    pub fn require_chart(&self, has_chart: bool) -> Result<()> {
+        ensure!(has_chart || self.flags.is_empty(), "-f, --set, -n and --helm-arg are for a chart, and there is none");
+        Ok(())
+    }
+
+    pub fn renders(&self, path: &Path) -> bool {
+        let is_renderable = self.command.is_some() || chart::is_chart(path) || kustomize::file_in(path).is_some();
+        !self.is_off && path != files::STDIN && is_renderable
+    }
+
+    pub fn bundle(&self, paths: &[PathBuf], side: Side) -> Result<Bundle> {
+        let (rendered, plain): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| self.renders(path));
+        let mut bundle = files::unchecked_bundle(&plain, &|path| self.excludes(path))?;
+        for path in &rendered {
+            bundle.merge(self.render(path, &files::name_of(path), side)?)?;
+        }
+        files::require_manifests(&bundle, paths)?;
+        Ok(bundle)
+    }
+
+    pub fn one(&self, path: &PathBuf, side: Side) -> Result<Bundle> {
+        self.bundle(slice::from_ref(path), side)
+    }
+
+    /// For a path that it [renders](Self::renders), which messages call `name`.
+    pub fn render(&self, path: &Path, name: &str, side: Side) -> Result<Bundle> {
+        let output = match self.command {
+            Some(command) => {
+                ensure!(path.is_dir(), "{name}: --render runs in a folder, and this is none");
+                let mut shell = Command::new("sh");
+                program::output(
+                    shell.args(["-c", command]).current_dir(path),
+                    &format!("{name}: --render"),
+                    self.limit,
+                )?
+            }
+            None if chart::is_chart(path) => {
+                return chart::render(path, name, side == Side::New, &self.flags, self.limit);
+            }
+            None => kustomize::build(path, name, self.limit)?,
+        };
+        let source = Source::decode(&format!("{name}{RENDERED}"), &output)?;
+        let mut bundle = Bundle::default();
+        bundle.add(&source)?;
+        if self.command.is_some() {
+            bundle.require_manifests(source.name())?;
+        }
+        Ok(bundle)
+    }
+}
