@@ -16,6 +16,9 @@ struct Arguments {
     /// Ask the built module instead of the core
     #[arg(long, global = true)]
     module: bool,
+    /// Give the core only manifests, with nothing that a cluster knows
+    #[arg(long, global = true, conflicts_with = "module")]
+    files: bool,
 }
 
 #[derive(Subcommand)]
@@ -31,8 +34,12 @@ enum Command {
 }
 
 fn main() -> Result<ExitCode> {
-    let Arguments { command, module } = Arguments::parse();
-    let product = if module { Product::module()? } else { Product::Core };
+    let Arguments { command, module, files } = Arguments::parse();
+    let product = match (module, files) {
+        (true, _) => Product::module()?,
+        (_, true) => Product::Files,
+        _ => Product::Core,
+    };
     match command {
         Command::Record { recording, seed, count } => record(&recording, seed, count)?,
         Command::Judge { recording } => return judge(&recording, &product),

@@ -58,7 +58,7 @@ fn a_long_denial_counts_what_it_leaves_out_and_keeps_every_rule_and_the_override
     let shown = message.lines().filter(|line| line.starts_with('[')).count();
     assert!(message.contains(&format!("Not shown: {} more denials.", 200 - shown)), "{message}");
     assert!(message.contains("[type-changed]") && message.contains("these 200 findings"), "{message}");
-    assert_eq!(token(message).len(), 17);
+    assert_eq!(token(message).len(), 3 + 8 * 200);
     assert!(answer.warnings.last().unwrap().contains(&format!("and {} more findings", 201 - answer.warnings.len())));
     assert_eq!(answer, ask(&policy(), &review(Some(&strings(200)), Some(&new))));
 }

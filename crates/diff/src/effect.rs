@@ -123,6 +123,7 @@ impl RouteChange<'_> {
         let frozen = newly(&old.rejections, &new.rejections, is_whole);
         let status = newly(&old.status_rejections, &new.status_rejections, is_whole);
         let breaks_apply = |route: &Route, fault: &Fault| breaks_apply(route.through.place(), stored, fault);
+        let known: HashSet<_> = old.validation.faults.iter().collect();
         let at_fault: HashSet<_> = old.validation.faults.iter().map(|fault| &fault.at).collect();
         let unappliable = old.validation.faults.iter().filter(|fault| breaks_apply(&self.old, fault));
         let unappliable: HashSet<_> = unappliable.map(|fault| &fault.at).collect();
@@ -136,7 +137,7 @@ impl RouteChange<'_> {
             } else {
                 (breaks_apply(&self.new, fault) && !unappliable.contains(&fault.at)).then(|| apply_fails(old)).flatten()
             };
-            let is_new = damage.is_some() || !at_fault.contains(&fault.at);
+            let is_new = damage.is_some() || !at_fault.contains(&fault.at) || (!is_whole && !known.contains(fault));
             is_new.then(|| Impact { at: fault.at.clone(), effect: Effect::Fault(fault.kind.clone()), damage })
         };
         new.validation.faults.iter().chain(only_on_status).filter_map(impact).collect()

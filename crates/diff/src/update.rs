@@ -49,6 +49,12 @@ impl<'a> Update<'a> {
         self.version(side, name).is_some_and(|version| version.served)
     }
 
+    /// Whether etcd may hold objects in this version of the old CRD. A manifest does not tell, so there any may.
+    pub fn may_store(&self, name: &str) -> bool {
+        self.stored.contains(name)
+            || (self.old.listed_stored_versions().is_empty() && self.old_versions.contains_key(name))
+    }
+
     /// The old and the new storage version, if they differ.
     pub fn storage_switch(&self) -> Option<(&'a str, &'a str)> {
         let (from, to) = (self.old.storage_version()?, self.new.storage_version()?);

@@ -6,13 +6,15 @@ use std::ops::ControlFlow;
 use anyhow::{Result, anyhow, ensure};
 use crd_guard_core::{Change, Crd, Level, ListQuery, Mode, ObjectStore, Objects, Rule, Settings, judge};
 use crd_guard_host::{Fixtures, ListError, Policy, review};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::case::{GROUP, Record, name};
 
 pub enum Product {
-    /// As the command line and the page call it.
+    /// As `check --cluster` calls it.
     Core,
+    /// As `check OLD NEW --objects` and the page do: two manifests, and the objects as their owners wrote them.
+    Files,
     Module(Box<Policy>),
 }
 
@@ -35,7 +37,13 @@ impl Product {
 
     pub fn ask(&self, record: &Record, with_objects: bool) -> Result<Opinion> {
         match self {
-            Self::Core => ask_core(record, with_objects),
+            Self::Core if with_objects => ask_core(&record.live, record, Objects::Store(&mut Lists(record))),
+            Self::Core => ask_core(&record.live, record, Objects::Unknown),
+            Self::Files => {
+                let texts = Vec::from_iter(record.case.objects.iter().map(|object| object.manifest.to_string()));
+                let texts = Vec::from_iter(texts.iter().map(String::as_str));
+                ask_core(&record.case.old, record, if with_objects { Objects::Given(&texts) } else { Objects::Unknown })
+            }
             Self::Module(policy) if with_objects => ask_module(&listing(Policy::clone(policy), record), record),
             Self::Module(policy) => ask_module(policy, record),
         }
@@ -52,11 +60,9 @@ impl ObjectStore for Lists<'_> {
     }
 }
 
-fn ask_core(record: &Record, with_objects: bool) -> Result<Opinion> {
-    let (old, new) = (record.live.to_string(), record.case.new.to_string());
+fn ask_core(old: &Value, record: &Record, objects: Objects) -> Result<Opinion> {
+    let (old, new) = (old.to_string(), record.case.new.to_string());
     let parse = |text| Crd::parse(text).map_err(|error| anyhow!("{error}"));
-    let mut lists = Lists(record);
-    let objects = if with_objects { Objects::Store(&mut lists) } else { Objects::Unknown };
     let report =
         judge(Change::Update { old: &parse(&old)?, new: &parse(&new)? }, &Settings::default(), objects, Mode::Review);
     Ok(Opinion {

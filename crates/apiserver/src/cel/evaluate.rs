@@ -40,7 +40,13 @@ pub fn evaluate(
         return Ok(Outcome::Pass);
     }
     let typed = |value| Val::stored(value, node, resource_root);
-    let old_self = match old_self.map(typed).transpose() {
+    // In Kubernetes 1.34, an object loses its schema on the way out of the optional `oldSelf`.
+    let old = |old| match old {
+        &Value::Object(_) if rule.optional_old_self => Val::untyped(old, &context.budget),
+        _ => typed(old),
+    };
+    let old_self = match old_self.map(old).transpose() {
+        Err(Stop::Undecided(reason)) => return Err(reason),
         Ok(old) if rule.optional_old_self => Val::optional(old).ok(),
         old => old.ok().flatten(),
     };

@@ -142,6 +142,25 @@ impl<'a> Val<'a> {
         typed.ok_or(Stop::Error)
     }
 
+    /// The value as JSON has it, with no schema to say what is a duration, a set or an escaped name.
+    pub(super) fn untyped(value: &'a Value, budget: &Budget) -> Eval<'a> {
+        budget.spend(4)?;
+        let untyped = |value| Self::untyped(value, budget);
+        match value {
+            Value::Null => Ok(Val::Null),
+            Value::Bool(flag) => Ok(Val::Bool(*flag)),
+            Value::Number(number) => {
+                number.as_i64().map(Val::Int).or(number.as_f64().map(Val::Double)).ok_or(Stop::Error)
+            }
+            Value::String(text) => Ok(Val::Text(Text::Stored(text))),
+            Value::Array(items) => Self::list(items.iter().map(untyped).collect::<Result<_, _>>()?),
+            Value::Object(fields) => {
+                let entries = fields.iter().map(|(name, field)| Ok((Val::Text(Text::Stored(name)), untyped(field)?)));
+                Self::map(entries.collect::<Result<_, Stop>>()?)
+            }
+        }
+    }
+
     pub fn text(text: &str) -> Self {
         Val::Text(Text::Built(text.into()))
     }

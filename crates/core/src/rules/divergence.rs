@@ -174,21 +174,24 @@ impl<'a> Search<'_, 'a> {
     fn write_only_defaults(&mut self) -> Result<(), Undecided> {
         let (update, versions) = (self.update, &self.update.new.spec.versions);
         let mut defaults = Comparisons::new(Scope::WriteOnlyDefaults, self.context);
-        let may_store = |version: &&Version| {
-            version.storage || update.version(Side::Old, &version.name).is_some_and(|old| update.old.may_store(old))
+        let is_as_before = |version: &Version| {
+            update.version(Side::Old, &version.name).is_some_and(|old| {
+                (old.served, old.storage) == (version.served, version.storage) && old.has_same_schema_text(version)
+            })
         };
-        for writer in versions.iter().filter(|writer| writer.served && versions.len() > 1) {
-            let mut has_transition_rule = None;
-            for holder in versions.iter().filter(may_store).filter(|holder| holder.name != writer.name) {
-                let is_new_pair = !update.serves(Side::Old, &writer.name)
-                    || !update.version(Side::Old, &holder.name).is_some_and(|old| update.old.may_store(old));
-                let mentions_old_self = || writer.schema_text().is_some_and(|text| text.contains("oldSelf"));
-                if self.may_newly_differ(holder, writer, is_new_pair)?
-                    && *has_transition_rule.get_or_insert_with(mentions_old_self)
-                {
-                    for difference in self.new_differences(holder, writer, is_new_pair, &mut defaults)? {
-                        self.report(holder, writer, difference);
-                    }
+        if versions.len() < 2 || versions.iter().all(is_as_before) {
+            return Ok(());
+        }
+        let holders =
+            Vec::from_iter(versions.iter().filter(|version| version.storage || update.may_store(&version.name)));
+        for writer in versions
+            .iter()
+            .filter(|writer| writer.served && writer.schema_text().is_some_and(|text| text.contains("oldSelf")))
+        {
+            for holder in holders.iter().filter(|holder| holder.name != writer.name) {
+                let is_new_pair = !update.serves(Side::Old, &writer.name) || !update.may_store(&holder.name);
+                for difference in self.new_differences(holder, writer, is_new_pair, &mut defaults)? {
+                    self.report(holder, writer, difference);
                 }
             }
         }

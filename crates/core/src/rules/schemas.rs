@@ -45,7 +45,7 @@ fn version_pairs<'a>(update: &Update<'a>) -> Vec<VersionPair<'a>> {
         let name = old.name.as_str();
         let Some(new) = update.version(Side::New, name) else { continue };
         // A version is kept unserved because objects may be stored in it. Only a cluster knows whether they are.
-        let is_in_use = (old.served && new.served) || update.old.may_store(old);
+        let is_in_use = (old.served && new.served) || update.may_store(name);
         if is_in_use && !old.has_same_schema_text(new) {
             pairs.push(VersionPair { from: name, to: name });
         }

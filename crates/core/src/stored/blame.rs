@@ -50,15 +50,15 @@ pub fn outcome(finding: &Finding, Impact { at, effect, damage }: &Impact) -> Out
 }
 
 /// Whether the effect may be due only to the `hidden` fields, which the object was read without.
-pub fn is_doubtful(impact: &Impact, finding: &Finding, hidden: &[Path]) -> bool {
-    let mut near = hidden.iter().filter(|path| path.overlaps(finding.extent()));
-    match &impact.effect {
+pub fn is_doubtful(Impact { at, effect, .. }: &Impact, hidden: &[Path]) -> bool {
+    let mut near = hidden.iter().filter(|path| path.leads_to(at).is_some() || path.passes_through(at));
+    match effect {
         Effect::Pruned | Effect::Fault(FaultKind::Type) => false,
         Effect::Fault(FaultKind::Rule { text, .. }) => near.any(|path| match path.segments().last() {
             Some(Segment::Field(name)) if name.chars().all(char::is_alphanumeric) => text.contains(name),
             _ => true,
         }),
-        Effect::Fault(FaultKind::Embedded) => near.any(|path| match path.segments().get(finding.extent().len()..) {
+        Effect::Fault(FaultKind::Embedded) => near.any(|path| match path.segments().get(at.steps().len()..) {
             Some([Segment::Field(name), ..]) => RESOURCE_FIELDS.contains(&name.as_str()),
             _ => true,
         }),

@@ -4,9 +4,9 @@ mod blame;
 mod check;
 mod counts;
 mod examine;
-mod hidden;
 mod plan;
 mod scan;
+mod shown;
 mod store;
 
 pub(crate) use check::ObjectCheck;

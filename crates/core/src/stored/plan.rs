@@ -52,7 +52,7 @@ impl<'p, 'a> Plan<'p, 'a> {
         }
         for new in &update.new.spec.versions {
             let old = update.version(Side::Old, &new.name);
-            let is_in_use = |old: &&Version| update.old.may_store(old) || (old.served && new.served);
+            let is_in_use = |old: &&Version| update.may_store(&old.name) || (old.served && new.served);
             if let Some(old) = old.filter(is_in_use)
                 && plan.add_changes(old, new, context)?
             {
@@ -133,9 +133,17 @@ impl<'p, 'a> Plan<'p, 'a> {
         let own = self
             .update
             .version(Side::Old, view)
-            .filter(|own| old.may_store(own) || (is_converted && !self.drops_webhook()));
-        let stored = self.update.stored.iter().copied().filter(|stored| !is_converted || self.were_alike(stored, view));
+            .filter(|own| self.update.may_store(&own.name) || (is_converted && !self.drops_webhook()));
+        // A manifest does not say whether an unserved version is stored. If its schema changes, assume that it is.
+        let unserved = self.changed.iter().filter(|name| !self.update.serves(Side::Old, name));
+        let stored = self.update.stored.iter().chain(unserved).copied();
+        let stored = stored.filter(|stored| !is_converted || self.were_alike(stored, view));
         Vec::from_iter(BTreeSet::from_iter(stored.chain(own.map(|own| own.name.as_str()))))
+    }
+
+    /// Whether a version changes that only the webhook can convert to from `view`.
+    pub fn changes_beyond(&self, view: &str) -> bool {
+        self.changed.iter().any(|version| !self.were_alike(version, view))
     }
 
     /// Whether an object that is known to be in the old storage version is still to be examined as one in `stored`.
@@ -148,6 +156,8 @@ impl<'p, 'a> Plan<'p, 'a> {
         let [was_converted, is_converted] = [update.old, update.new].map(Crd::converts_by_webhook);
         // The API server refuses an update that removes the version. Its objects are still measured against the new one.
         let kept = if update.version(Side::New, stored).is_some() { stored } else { self.new_storage };
+        // A read defaults by the version that is really stored. If that is unchanged, so is what the webhook delivers.
+        let is_only_a_view = !update.may_store(stored) && update.stored.is_disjoint(&self.changed);
         let mut routes = Vec::new();
         for version in update.new.spec.versions.iter().filter(|version| version.served || version.name == kept) {
             let through = version.name.as_str();
@@ -172,8 +182,11 @@ impl<'p, 'a> Plan<'p, 'a> {
             let storage = storage(through, self.new_storage, is_converted);
             let moves = version.served && !is_converted && storage != kept && storage != self.old_storage;
             for from in [kept].into_iter().chain(moves.then_some(storage)) {
-                let change =
-                    RouteChange { old: old.clone(), new: update.route(Side::New, [from, through, storage], context)? };
+                let mut new = update.route(Side::New, [from, through, storage], context)?;
+                if is_converted && is_only_a_view {
+                    new.stored_as = old.stored_as.clone();
+                }
+                let change = RouteChange { old: old.clone(), new };
                 add_route(
                     &mut routes,
                     PlannedRoute {

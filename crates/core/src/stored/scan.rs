@@ -1,6 +1,7 @@
 //! Counts, object by object, what each finding means for it. Damage that no finding explains becomes one.
 
 use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
 
 use crd_guard_apiserver::context::Context;
 use crd_guard_diff::effect::{Effect, Impact};
@@ -13,8 +14,8 @@ use serde_json::Value;
 use super::blame::{self, always_counts};
 use super::counts::{Counts, Outcome};
 use super::examine::{Examined, Examiner};
-use super::hidden::HiddenFields;
 use super::plan::{Plan, PlannedRoute};
+use super::shown::Shown;
 use crate::detail::{Detail, ObjectsUnchecked, Unchecked};
 use crate::finding::Finding;
 use crate::rule::Rule;
@@ -24,7 +25,8 @@ pub struct Scan<'s, 'a> {
     context: &'s Context,
     filter: FieldFilter,
     examiner: Option<Examiner<'s, 'a>>,
-    hidden: HiddenFields,
+    /// By the version that objects are read through.
+    shown: BTreeMap<String, Rc<Shown<'a>>>,
     findings: &'s mut Vec<Finding>,
     /// How many of `findings` were there before any object was seen. The last of them stands for objects that cannot
     /// be judged in a part that no finding is about.
@@ -68,7 +70,7 @@ impl<'s, 'a> Scan<'s, 'a> {
             context,
             filter,
             examiner: plan.map(|plan| Examiner::new(plan, context)),
-            hidden: HiddenFields::default(),
+            shown: BTreeMap::new(),
             known: findings.len(),
             findings,
             unexplained: BTreeMap::new(),
@@ -147,12 +149,18 @@ impl<'s, 'a> Scan<'s, 'a> {
     ) -> Result<(), Undecided> {
         let Some(examiner) = &mut self.examiner else { return Ok(()) };
         let (plan, budget) = (examiner.plan, &self.context.budget);
-        let stored_as = listed_for.map_or_else(|| plan.stored_versions_behind(view), <[_]>::to_vec);
-        let Examined { impacts, assumes_unwritten } = examiner.examine(json, object, view, &stored_as)?;
+        let shown = match self.shown.get(view) {
+            Some(shown) => Rc::clone(shown),
+            None => {
+                let shown = Rc::new(Shown::through(view, listed_for, plan, self.context)?);
+                Rc::clone(self.shown.entry(view.into()).or_insert(shown))
+            }
+        };
+        let Shown { stored_as, hidden, misses_a_change } = &*shown;
+        let Examined { impacts, assumes_unwritten } = examiner.examine(json, object, view, stored_as)?;
         if assumes_unwritten {
             outcomes.add(self.known.saturating_sub(1), Outcome::MayLackDefault);
         }
-        let hidden = self.hidden.of(view, &stored_as, plan.update, self.context)?.to_vec();
         budget.spend((self.known as u64).saturating_mul((impacts.len() + hidden.len()) as u64) / 2)?;
 
         for (route, impact) in &impacts {
@@ -160,12 +168,12 @@ impl<'s, 'a> Scan<'s, 'a> {
             for (index, finding) in self.findings.iter().enumerate().take(self.known) {
                 if blame::explains(finding, route, impact) {
                     is_explained = true;
-                    let is_doubtful = blame::is_doubtful(impact, finding, &hidden);
+                    let is_doubtful = blame::is_doubtful(impact, hidden);
                     outcomes.add(index, if is_doubtful { Outcome::Hidden } else { blame::outcome(finding, impact) });
                 }
             }
             if !is_explained {
-                self.add_unexplained(route, impact, &hidden, outcomes);
+                self.add_unexplained(route, impact, hidden, outcomes);
             }
         }
         let is_converted_export = listed_for.is_none() && self.crd.converts_by_webhook();
@@ -186,6 +194,9 @@ impl<'s, 'a> Scan<'s, 'a> {
                 }
             }
         }
+        if *misses_a_change && outcomes.0.values().all(|it| *it != Outcome::Unconverted) {
+            outcomes.add(self.known.saturating_sub(1), Outcome::Unconverted);
+        }
         Ok(())
     }
 
@@ -198,7 +209,7 @@ impl<'s, 'a> Scan<'s, 'a> {
             return;
         };
         let finding = blame::unexplained(route, impact, damage);
-        if blame::is_doubtful(impact, &finding, hidden) {
+        if blame::is_doubtful(impact, hidden) {
             return outcomes.add(elsewhere, Outcome::Hidden);
         }
         let index = *self.unexplained.entry((finding.rule, finding.path.clone())).or_insert_with(|| {

@@ -175,6 +175,15 @@ fn a_new_version_can_erase_or_refuse_what_is_stored() {
 }
 
 #[test]
+fn a_manifest_s_unserved_version_may_hold_the_objects() {
+    let x = || object_of(json!({"x": typed("string")}));
+    let two = |v0| crd([version("v1", true, x()), set(version("v0", false, v0), "/served", false.into())]);
+    let (old, new) = (two(x()), two(object_of(json!({}))));
+    harms(&old, &new, "field-pruned v0 .spec.x", json!({"x": "a"}), json!({}));
+    assert_eq!(judged(&live(old, &["v1"]), &new, &json!({"x": "a"})), SILENT);
+}
+
+#[test]
 fn a_webhook_s_conversion_of_another_type_is_not_known() {
     let two = |v2| {
         let x = |schema| object_of(json!({"x": schema}));

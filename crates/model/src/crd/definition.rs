@@ -219,12 +219,6 @@ impl<'a> Crd<'a> {
         &self.status.stored_versions
     }
 
-    /// Whether etcd may hold objects in `version`. A manifest does not tell, so there any version may.
-    pub fn may_store(&self, version: &Version) -> bool {
-        let listed = &self.status.stored_versions;
-        version.storage || listed.is_empty() || listed.contains(&version.name)
-    }
-
     pub fn converts_by_webhook(&self) -> bool {
         self.spec.conversion.strategy.as_deref() == Some("Webhook")
     }

@@ -1,4 +1,6 @@
 use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
 use std::rc::Rc;
 
 use super::definition::{Crd, Version};
@@ -9,6 +11,8 @@ use crate::schema::{Node, Place};
 #[derive(Default)]
 pub struct Schemas<'a> {
     parsed: RefCell<Vec<(&'a str, Parsed<'a>)>>,
+    /// By the address of the text, so that asking again for a version compares nothing.
+    by_address: RefCell<BTreeMap<usize, Parsed<'a>>>,
 }
 
 type Parsed<'a> = Result<Rc<Node<'a>>, Undecided>;
@@ -50,21 +54,21 @@ impl VersionSchema<'_> {
 
 impl<'a> Schemas<'a> {
     pub fn of(&self, crd: &Crd<'a>, version: &Version<'a>, budget: &Budget) -> Result<VersionSchema<'a>, Undecided> {
-        Ok(VersionSchema { node: self.parse(version, budget)?, pruning_off: crd.spec.preserve_unknown_fields })
+        let text = version.schema_text().unwrap_or(ABSENT);
+        let node = match self.by_address.borrow_mut().entry(text.as_ptr().addr()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(entry) => entry.insert(self.parse(text, budget)?).clone(),
+        };
+        Ok(VersionSchema { node: node?, pruning_off: crd.spec.preserve_unknown_fields })
     }
 
-    fn parse(&self, version: &Version<'a>, budget: &Budget) -> Parsed<'a> {
-        let text = version.schema_text().unwrap_or(ABSENT);
+    /// The outer error means that the budget is spent, and so is not remembered.
+    fn parse(&self, text: &'a str, budget: &Budget) -> Result<Parsed<'a>, Undecided> {
         let mut parsed = self.parsed.borrow_mut();
-        for (known, node) in parsed.iter() {
-            if std::ptr::eq(*known, text) {
-                return node.clone();
-            }
-        }
         for (known, node) in parsed.iter().filter(|(known, _)| known.len() == text.len()) {
             budget.spend(1 + text.len() as u64 / 256)?;
             if same_text(known, text) {
-                return node.clone();
+                return Ok(node.clone());
             }
         }
         budget.spend(parsed.len() as u64 / 4 + text.len() as u64 / 8)?;
@@ -72,7 +76,7 @@ impl<'a> Schemas<'a> {
             .map(Rc::new)
             .map_err(|error| Undecided::Unsupported(format!("the schema cannot be read: {error}")));
         parsed.push((text, node.clone()));
-        node
+        Ok(node)
     }
 }
 
