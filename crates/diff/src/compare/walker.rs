@@ -199,7 +199,7 @@ impl Walker<'_> {
             }
             // Those fields were kept without being declared.
             (Some(coerced), Some(kept)) if name == "metadata" && old.is_resource() && !new.is_resource() => {
-                if kept.other_fields().is_none() {
+                if kept.other_fields().is_none() && self.scope == Scope::Shape {
                     self.shape(&cursor, Edit::Closed)?;
                 }
                 self.pair(coerced, kept, &cursor)
