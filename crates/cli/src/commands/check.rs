@@ -98,6 +98,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         None if args.installer == ChartInstaller::Apply || renderer.is_off => Installer::Apply,
         None => Installer::Inferred,
     };
+    renderer.is_for_helm = matches!(installer, Installer::Inferred);
     if args.helm.is_none() && range.is_none() {
         renderer.require_chart(args.paths.iter().any(|path| is_chart(path)))?;
     }

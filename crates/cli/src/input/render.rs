@@ -12,6 +12,7 @@ use wildmatch::WildMatch;
 use super::helm::chart;
 use super::helm::flags::Flags;
 use super::{files, kustomize, program};
+use crate::terminal::note;
 
 pub const DEFAULT_TIMEOUT: u32 = 300;
 
@@ -62,6 +63,8 @@ pub struct Renderer<'a> {
     pub limit: Duration,
     pub command: Option<&'a str>,
     pub is_off: bool,
+    /// Other installers render every version of a chart as for an install.
+    pub is_for_helm: bool,
     excluded: Vec<WildMatch>,
 }
 
@@ -83,6 +86,7 @@ impl RenderArgs {
             limit: Duration::from_secs(self.render_timeout.into()),
             command: self.render.as_deref(),
             is_off: self.no_render,
+            is_for_helm: true,
             excluded: self.exclude.iter().map(pattern).collect(),
         })
     }
@@ -132,7 +136,12 @@ impl Renderer<'_> {
                 )?
             }
             None if chart::is_chart(path) => {
-                return chart::render(path, name, side == Side::New, &self.flags, self.limit);
+                let is_upgrade = side == Side::New && self.is_for_helm;
+                let bundle = chart::render(path, name, is_upgrade, &self.flags, self.limit)?;
+                if side == Side::New && bundle.is_empty() {
+                    note(format!("{name} renders no CRD with these values; if one switches them on, give -f or --set"));
+                }
+                return Ok(bundle);
             }
             None => kustomize::build(path, name, self.limit)?,
         };

@@ -36,6 +36,18 @@ fn the_values_of_the_release_are_reused_as_helm_does() -> Result<()> {
 }
 
 #[test]
+fn only_helm_renders_a_chart_as_an_upgrade() -> Result<()> {
+    let widgets = Widgets::shared("on-install")?;
+    let workspace = Workspace::on(widgets.cluster)?;
+    let crd = format!("{{{{ if .Release.IsInstall }}}}\n{}\n{{{{ end }}}}", yaml(&widgets.v1(json!({}))));
+    workspace.chart("old", &[("templates/crd.yaml", crd)])?;
+    let by_helm = workspace.run("crd-guard check old old")?;
+    assert!(by_helm.code == Some(1) && by_helm.stderr.contains("renders no CRD with these values"), "{by_helm:#?}");
+    assert!(workspace.findings("crd-guard check old old --installer apply").is_empty());
+    Ok(())
+}
+
+#[test]
 fn piped_and_packaged_charts_show_a_deletion() -> Result<()> {
     let (widgets, workspace) = installed("piped", "templates/crd.yaml", "CRD", "")?;
     workspace.chart("new", &[("crds/crd.yaml", yaml(&widgets.v1(spec_of(&["color"]))))])?;
