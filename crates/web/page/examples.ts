@@ -17,6 +17,8 @@ const SCHEDULE = "schedule:\n  type: string";
 const RETENTION = "retentionDays:\n  type: integer\n  maximum: 365";
 const KEY = "encryptionKeyRef:\n  type: string";
 const FIELDS = [SCHEDULE, RETENTION, KEY];
+const TARGETS = "targets:\n  type: array\n  items:\n    type: object\n    x-kubernetes-map-type: atomic";
+const IMMUTABLE = "  x-kubernetes-validations:\n  - rule: self == oldSelf";
 
 function indent(text: string, spaces: number): string {
   return text.replace(/^/gm, " ".repeat(spaces));
@@ -138,6 +140,21 @@ export const EXAMPLES: Example[] = [
     new: crd([version("v1", { storage: false }), version("v2", { fields: [SCHEDULE, RETENTION] })]),
   },
   {
+    id: "objects-frozen",
+    title: "Give an immutable field a format that an object breaks",
+    verdict: "deny",
+    old: withFields(`${SCHEDULE}\n${IMMUTABLE}`, RETENTION, KEY),
+    new: withFields(`${SCHEDULE}\n  format: date-time\n${IMMUTABLE}`, RETENTION, KEY),
+    objects: backup("shop", 'schedule: "0 2 * * *"'),
+  },
+  {
+    id: "apply-broken",
+    title: "Make a list of objects a set",
+    verdict: "deny",
+    old: withFields(...FIELDS, TARGETS),
+    new: withFields(...FIELDS, `${TARGETS}\n  x-kubernetes-list-type: set`),
+  },
+  {
     id: "managed-fields-stale",
     title: "Remove a version that managedFields name",
     verdict: "deny",
@@ -175,7 +192,7 @@ export const EXAMPLES: Example[] = [
     title: "Make a field immutable",
     verdict: "warn",
     old: current,
-    new: withFields(SCHEDULE, RETENTION, `${KEY}\n  x-kubernetes-validations:\n  - rule: self == oldSelf`),
+    new: withFields(SCHEDULE, RETENTION, `${KEY}\n${IMMUTABLE}`),
   },
   {
     id: "harmless",
