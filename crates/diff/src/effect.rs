@@ -157,7 +157,7 @@ fn breaks_apply(root: Place, stored: &Value, fault: &Fault) -> bool {
     let steps = fault.at.steps();
     match fault.kind {
         // Only the manager that sends the duplicates fails, and a controller comes with its CRD.
-        FaultKind::Duplicate => !fault.at.is_under_status(),
+        FaultKind::Duplicate => !fault.at.is_under_status() && Step::find(steps, stored).is_some(),
         FaultKind::Type => root.follow(steps).zip(Step::find(steps, stored)).is_some_and(is_other_type),
         _ => false,
     }

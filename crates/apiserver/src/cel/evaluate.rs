@@ -5,9 +5,12 @@ use crd_guard_model::schema::{CelRule, Node};
 use serde_json::Value;
 
 use super::interpret::Interpreter;
-use super::program::RULE_STEPS;
 use super::value::{Stop, Val};
 use crate::context::Context;
+
+/// The API server gives up on a rule at a cost of one million, and then rejects the write. Steps only roughly follow
+/// that cost, so past this many the outcome is taken as not known.
+const EVALUATION_STEPS: u64 = 1_000_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Outcome {
@@ -51,7 +54,7 @@ pub fn evaluate(
         old => old.ok().flatten(),
     };
     let mut interpreter = Interpreter { variables: vec![typed(value).ok(), old_self], context };
-    match context.budget.portion(RULE_STEPS, || interpreter.truth(&program.expr)) {
+    match context.budget.portion(EVALUATION_STEPS, || interpreter.truth(&program.expr)) {
         Ok(true) => Ok(Outcome::Pass),
         Ok(false) => Ok(Outcome::Fail),
         Err(Stop::Error) => Ok(Outcome::Error),

@@ -9,8 +9,8 @@ use crd_guard_model::budget::{Budget, Undecided};
 use super::expr::{Expr, OLD_SELF};
 use super::parse;
 
-/// The most that one rule may cost on one value.
-pub(super) const RULE_STEPS: u64 = 3_000_000;
+/// The most that parsing one rule may cost.
+const RULE_STEPS: u64 = 3_000_000;
 
 /// Parses rules when first needed, and keeps them.
 #[derive(Default)]

@@ -5,6 +5,8 @@ use serde_json::{Map, Value};
 use crate::format::time::parse_timestamp;
 use crate::names::{is_dns_label, is_dns1035_label, is_label_value, is_qualified_name};
 
+const ALL_ANNOTATIONS: usize = 256 << 10;
+
 /// Whether a field of `metadata` can be read as its type. None if ObjectMeta has no such field.
 pub fn is_well_typed(name: &str, value: &Value) -> Option<bool> {
     let is_text = |value: &Value| value.is_string() || value.is_null();
@@ -14,10 +16,27 @@ pub fn is_well_typed(name: &str, value: &Value) -> Option<bool> {
         "creationTimestamp" | "deletionTimestamp" => value.as_str().and_then(parse_timestamp).is_some(),
         "labels" | "annotations" => value.as_object().is_some_and(|entries| entries.values().all(is_text)),
         "finalizers" => value.as_array().is_some_and(|items| items.iter().all(is_text)),
-        "ownerReferences" | "managedFields" => value.as_array().is_some_and(|items| items.iter().all(Value::is_object)),
+        "ownerReferences" | "managedFields" => value.as_array().is_some_and(|entries| {
+            let is_typed = |(key, field): (&String, &Value)| {
+                field.is_null() || entry_field(name, key).is_none_or(|fits| fits(field))
+            };
+            entries.iter().all(|entry| entry.as_object().is_some_and(|fields| fields.iter().all(is_typed)))
+        }),
         _ => return None,
     };
     Some(fits || value.is_null())
+}
+
+/// The test for the type of `key` in an entry of `ownerReferences` or `managedFields`. None if it has no such field.
+pub fn entry_field(list: &str, key: &str) -> Option<fn(&Value) -> bool> {
+    Some(match (list, key) {
+        ("ownerReferences", "apiVersion" | "kind" | "name" | "uid") => Value::is_string,
+        ("ownerReferences", "controller" | "blockOwnerDeletion") => Value::is_boolean,
+        ("managedFields", "manager" | "operation" | "apiVersion" | "fieldsType" | "subresource") => Value::is_string,
+        ("managedFields", "time") => |time| time.as_str().and_then(parse_timestamp).is_some(),
+        ("managedFields", "fieldsV1") => |_| true,
+        _ => return None,
+    })
 }
 
 /// ObjectMeta leaves these out when it is written back. Nothing is lost with them.
@@ -54,12 +73,25 @@ fn is_valid_field(name: &str, value: &Value) -> bool {
         "namespace" => text(value).is_empty() || is_dns_label(text(value)),
         "generation" => value.as_i64().is_none_or(|generation| generation >= 0),
         "labels" => entries.all(|(key, value)| is_qualified_name(key) && is_label_value(text(value))),
-        "annotations" => entries.all(|(key, _)| is_qualified_name(&key.to_lowercase())),
-        "finalizers" => items.all(|item| is_qualified_name(text(item))),
-        "ownerReferences" => items.all(|owner| {
-            ["apiVersion", "kind", "name", "uid"]
-                .iter()
-                .all(|key| owner.get(key).is_some_and(|set| !text(set).is_empty()))
+        "annotations" => {
+            entries.clone().map(|(key, value)| key.len() + text(value).len()).sum::<usize>() <= ALL_ANNOTATIONS
+                && entries.all(|(key, _)| is_qualified_name(&key.to_lowercase()))
+        }
+        "finalizers" => {
+            let has = |finalizer: &str| items.clone().any(|item| item == finalizer);
+            !(has("orphan") && has("foregroundDeletion")) && items.all(|item| is_qualified_name(text(item)))
+        }
+        "ownerReferences" => {
+            items.clone().filter(|owner| owner.get("controller") == Some(&Value::Bool(true))).count() <= 1
+                && items.all(|owner| {
+                    let fields = ["apiVersion", "kind", "name", "uid"].map(|key| owner.get(key).map_or("", text));
+                    !fields.contains(&"") && !fields.starts_with(&["v1", "Event"])
+                })
+        }
+        "managedFields" => items.all(|entry| {
+            let [operation, format, manager] =
+                ["operation", "fieldsType", "manager"].map(|key| entry.get(key).map_or("", text));
+            matches!(operation, "Apply" | "Update") && matches!(format, "" | "FieldsV1") && manager.len() <= 128
         }),
         _ => true,
     }

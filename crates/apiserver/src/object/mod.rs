@@ -13,6 +13,7 @@ mod validator;
 pub use fault::{Fault, FaultKind};
 pub use normalize::{Changes, normalize};
 pub use ratchet::may_not_forgive;
-pub use route::{RoundTrip, Route};
+pub use route::{RoundTrip, Route, reads_api_version};
+pub use scale::is_valid_for_scale;
 pub use validate::{Validation, all_rules, validate};
 pub use validator::{OBJECT_STEPS, ValidatedObject, Validator};

@@ -107,12 +107,24 @@ impl Pass<'_> {
         let Some(Value::Object(metadata)) = resource.get_mut("metadata") else { return Ok(()) };
         let cursor = Cursor::Field(cursor, "metadata");
         self.budget.spend(8 * metadata.len() as u64)?;
-        for (name, value) in std::mem::take(metadata) {
+        for (name, mut value) in std::mem::take(metadata) {
             match embedded::is_well_typed(&name, &value) {
                 None => self.prune(&Cursor::Field(&cursor, &name))?,
                 Some(false) => self.drop_malformed(&Cursor::Field(&cursor, &name))?,
                 Some(true) if embedded::is_empty(&value) => {}
-                Some(true) => drop(metadata.insert(name, value)),
+                Some(true) => {
+                    let list = Cursor::Field(&cursor, &name);
+                    let entries = value.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut);
+                    for (index, entry) in entries.enumerate() {
+                        for (key, field) in std::mem::take(entry) {
+                            match embedded::entry_field(&name, &key) {
+                                Some(_) => drop(entry.insert(key, field)),
+                                None => self.prune(&Cursor::Field(&Cursor::Item(&list, index), &key))?,
+                            }
+                        }
+                    }
+                    metadata.insert(name, value);
+                }
             }
         }
         Ok(())

@@ -7,7 +7,7 @@
 use crd_guard_model::budget::Undecided;
 use crd_guard_model::crd::{Version, VersionSchema};
 use crd_guard_model::path::Location;
-use crd_guard_model::schema::CelRule;
+use crd_guard_model::schema::{CelRule, Node};
 use serde_json::Value;
 
 use super::fault::{Fault, FaultKind};
@@ -53,6 +53,10 @@ impl Route<'_> {
         let (budget, through) = (&context.budget, self.through.place());
         let mut read = stored.clone();
         let on_read = normalize(self.stored_as.place(), &mut read, budget)?;
+        if let Some(Value::String(api_version)) = read.get_mut("apiVersion") {
+            api_version.truncate(api_version.rfind('/').map_or(0, |slash| slash + 1));
+            api_version.push_str(&self.version.name);
+        }
         let mut trip = RoundTrip { hidden: on_read.pruned, defaulted: on_read.defaulted, ..RoundTrip::default() };
         let mut malformed = Vec::new();
         let mut sent = None;
@@ -124,6 +128,13 @@ impl Route<'_> {
         }
         Ok((validation, rejections))
     }
+}
+
+/// Whether a schema can tell through which version an object is sent.
+pub fn reads_api_version(root: &Node) -> bool {
+    root.property("apiVersion").is_some_and(Node::has_keywords)
+        || root.keywords().rules.iter().any(|rule| rule.rule.contains("apiVersion"))
+        || root.branches().any(reads_api_version)
 }
 
 /// `/status` checks the schema only below `.status`, but runs every CEL rule.

@@ -7,6 +7,7 @@ mod names;
 mod pruning;
 mod scale;
 mod schemas;
+mod type_meta;
 
 pub use lifecycle::migration_record;
 

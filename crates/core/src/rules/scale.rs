@@ -1,6 +1,7 @@
 //! The fields behind the scale subresource are checked on every write, so adding one can freeze objects.
 
 use crd_guard_apiserver::context::Context;
+use crd_guard_apiserver::object::is_valid_for_scale;
 use crd_guard_diff::update::{Side, Update};
 use crd_guard_model::crd::Version;
 use crd_guard_model::schema::{Place, Types};
@@ -13,13 +14,22 @@ pub fn added(update: &Update, new: &Version, context: &Context) -> Option<Findin
     let scale = new.subresources.scale.as_ref().filter(|_| new.served)?;
     let old = update.version(Side::Old, &new.name).filter(|old| old.served).or(update.old.storage_version())?;
     let known = Vec::from_iter(old.subresources.scale.iter().flat_map(|scale| scale.fields()));
-    let mut added = scale.fields().filter(|field| !known.contains(field)).peekable();
-    added.peek()?;
-    let schema = update.schema(Side::Old, &old.name, context).ok()?;
+    if old.has_same_schema_text(new) && scale.fields().all(|field| known.contains(&field)) {
+        return None;
+    }
+    let (was, now) =
+        (update.schema(Side::Old, &old.name, context).ok()?, update.schema(Side::New, &new.name, context).ok()?);
+    let is_at_risk = |field: (Vec<&str>, bool)| {
+        let (names, is_count) = &field;
+        let default = |place: Place| {
+            let node = names.iter().try_fold(place.node, |node, name| node.property(name))?;
+            Some(is_valid_for_scale(node.keywords().default.as_ref()?.value().ok()?, &[], *is_count))
+        };
+        (!known.contains(&field) && may_be_rejected(was.place(), names, *is_count))
+            || (default(now.place()) == Some(false) && default(was.place()) != Some(false))
+    };
     let finding = Finding::new(Rule::SubresourceChanged, Detail::Subresource(SubresourceEdit::ScaleAdded));
-    added
-        .any(|(names, is_count)| may_be_rejected(schema.place(), &names, is_count))
-        .then(|| finding.in_version(&new.name))
+    scale.fields().any(is_at_risk).then(|| finding.in_version(&new.name))
 }
 
 fn may_be_rejected(mut place: Place, names: &[&str], is_count: bool) -> bool {

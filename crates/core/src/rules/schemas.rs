@@ -10,7 +10,7 @@ use crd_guard_model::budget::Undecided;
 use crd_guard_model::path::Path;
 
 use super::comparisons::{Comparisons, is_null_lost, rule_for};
-use super::divergence;
+use super::{divergence, type_meta};
 use crate::detail::{Detail, Unchecked};
 use crate::finding::Finding;
 use crate::rule::{Level, Rule};
@@ -30,6 +30,13 @@ pub fn on_update(update: &Update, context: &Context) -> Vec<Finding> {
             }
             false
         });
+    }
+    for found in update.new.spec.versions.iter().flat_map(|version| type_meta::rejected(update, version, context)) {
+        let is_said =
+            |said: &Finding| (said.rule, &said.version, &said.path) == (found.rule, &found.version, &found.path);
+        if context.budget.spend(findings.len() as u64).is_ok() && !findings.iter().any(is_said) {
+            findings.push(found);
+        }
     }
     if let Some(version) = stopped_in {
         findings.push(Finding::unchecked(Unchecked::RemainingSchemas).in_version(version));

@@ -109,14 +109,15 @@ impl<'e, 'a> Examiner<'e, 'a> {
         &mut self,
         object: &Value,
         stored: &'a str,
-        only_freezes: bool,
+        only_failures: bool,
         found: &mut Impacts<'a>,
     ) -> Result<(), Undecided> {
         for route in self.routes(stored)? {
             let mut impacts = route.change.impacts(object, None, self.context)?;
-            if only_freezes || route.is_second_write {
+            if route.is_second_write {
                 impacts.retain(|impact| matches!(impact.damage, Some(Damage::Frozen | Damage::StatusRejected)));
             }
+            impacts.retain(|impact| !only_failures || impact.damage.is_some_and(|damage| damage != Damage::Lost));
             found.extend(impacts.into_iter().map(|impact| (Rc::clone(&route), impact)));
         }
         Ok(())

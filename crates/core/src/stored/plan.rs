@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crd_guard_apiserver::context::Context;
-use crd_guard_apiserver::object::Route;
+use crd_guard_apiserver::object::{Route, reads_api_version};
 use crd_guard_diff::changed::ChangedParts;
 use crd_guard_diff::effect::RouteChange;
 use crd_guard_diff::update::{Side, Update};
@@ -79,6 +79,9 @@ impl<'p, 'a> Plan<'p, 'a> {
             let (was, now) =
                 (update.schema(Side::Old, &old.name, context)?, update.schema(Side::New, &new.name, context)?);
             differs = self.parts.add(was.place(), now.place(), &context.budget)?;
+        }
+        if old.name != new.name && reads_api_version(update.schema(Side::New, &new.name, context)?.place().node) {
+            differs = self.parts.whole();
         }
         // The status subresource decides which half of an object a write defaults, which only another version notices.
         if old.has_status_subresource() != new.has_status_subresource() && update.new.spec.versions.len() > 1 {
@@ -224,5 +227,7 @@ fn is_same(one: &Route, other: &Route) -> bool {
             .map(|schema| (schema.identity(), schema.place().pruning_off));
         (schemas, route.version.served, route.version.has_status_subresource())
     };
-    shape(one) == shape(other) && one.version.subresources.scale == other.version.subresources.scale
+    (one.version.name == other.version.name || !reads_api_version(one.through.place().node))
+        && shape(one) == shape(other)
+        && one.version.subresources.scale == other.version.subresources.scale
 }

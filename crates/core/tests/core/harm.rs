@@ -343,3 +343,81 @@ fn only_the_strict_profile_mentions_what_readers_can_newly_meet() {
         assert_eq!(lines(&run(&old, &with_spec(new), json!({"profile": "strict"}), None)), expected);
     }
 }
+
+#[test]
+fn a_new_version_may_not_inherit_a_limit_on_another_s_api_version() {
+    let by_enum = json!({"properties": {"apiVersion": {"type": "string", "enum": ["example.com/v1"]}}});
+    for (limit, finding) in [
+        (by_enum, "validation-tightened v2 .apiVersion"),
+        (ruled(json!({}), "self.apiVersion.endsWith('/v1')"), "cel-tightened v2 ."),
+    ] {
+        let named = |name, storage| {
+            set(version(name, storage, json!({})), "/schema/openAPIV3Schema", with(typed("object"), limit.clone()))
+        };
+        let (old, new) = (crd([named("v1", true)]), crd([named("v1", true), named("v2", false)]));
+        assert_eq!(found(&old, &new), [format!("warn {finding}")]);
+        assert_eq!(judged(&old, &new, &json!({})), [format!("deny {finding}")]);
+    }
+}
+
+#[test]
+fn the_entries_of_embedded_metadata_are_pruned_and_checked() {
+    let new = with_x(with(free(), json!({"x-kubernetes-embedded-resource": true})));
+    let is_denied = |metadata: Value| {
+        let spec = json!({"x": {"apiVersion": "v1", "kind": "Pod", "metadata": metadata}});
+        judged(&with_x(free()), &new, &spec).iter().any(|line| line.starts_with("deny"))
+    };
+    let owner = |more| with(json!({"apiVersion": "v1", "kind": "Pod", "name": "a", "uid": "a"}), more);
+    let controller = || owner(json!({"controller": true}));
+    for metadata in [
+        json!({"ownerReferences": [owner(json!({"controller": "yes"}))]}),
+        json!({"ownerReferences": [owner(json!({"note": "mine"}))]}),
+        json!({"ownerReferences": [owner(json!({"kind": "Event"}))]}),
+        json!({"ownerReferences": [controller(), controller()]}),
+        json!({"managedFields": [{"manager": "a", "operation": "Guess"}]}),
+        json!({"finalizers": ["orphan", "foregroundDeletion"]}),
+        json!({"annotations": {"a": "a".repeat(270_000)}}),
+    ] {
+        assert!(is_denied(metadata.clone()), "{:.200}", metadata.to_string());
+    }
+    assert!(!is_denied(json!({"ownerReferences": [controller()], "finalizers": ["orphan"]})));
+}
+
+#[test]
+fn a_new_field_s_default_is_reported_if_something_notices_it() {
+    let one = || json!({"type": "integer", "default": 1});
+    let at_root = |limit: &Value, fields| {
+        let root = with(object_of(json!({"spec": object_of(fields)})), limit.clone());
+        set(with_x(typed("string")), ROOT, root)
+    };
+    let below = |test| json!({"allOf": [{"properties": {"spec": test}}]});
+    for (limit, expected) in [
+        (below(json!({"not": {"required": ["n"]}})), &["warn default-changed v1 .spec.n"][..]),
+        (below(json!({"maxProperties": 0})), &["warn default-changed v1 .spec.n"]),
+        (ruled(json!({}), "size(dyn(self.spec)) < 1"), &["warn default-changed v1 .spec.n"]),
+        (below(json!({"not": {"required": ["other"]}})), &[]),
+    ] {
+        assert_eq!(found(&at_root(&limit, json!({})), &at_root(&limit, json!({"n": one()}))), expected, "{limit}");
+    }
+    let empty = with_spec(object_of(json!({})));
+    let nested = |rule| with_x(ruled(with(object_of(json!({"n": one()})), json!({"default": {}})), rule));
+    assert_eq!(found(&empty, &nested("!has(self.n) || self.n > 1")), ["warn default-changed v1 .spec.x"]);
+    assert_eq!(found(&empty, &nested("!has(self.n) || self.n > 0")), SILENT);
+
+    let scale = json!({"scale": {"specReplicasPath": ".spec.x", "statusReplicasPath": ".status.n"}});
+    let scaled = |crd| set(crd, "/spec/versions/0/subresources", scale.clone());
+    assert_eq!(
+        found(&scaled(empty.clone()), &scaled(with_x(with(one(), json!({"default": -1}))))),
+        ["warn subresource-changed v1"]
+    );
+    assert_eq!(found(&scaled(empty), &scaled(with_x(one()))), SILENT);
+}
+
+#[test]
+fn a_rule_near_the_api_server_s_cost_limit_is_unchecked() {
+    let list = || json!({"type": "array", "maxItems": 1000, "items": typed("integer")});
+    let new = with_x(ruled(list(), "self.all(a, self.all(b, a >= 0))"));
+    let with = |length: usize| judged(&with_x(list()), &new, &json!({"x": vec![1; length]}));
+    assert_eq!(with(450), ["warn cel-tightened v1 .spec.x", "warn unchecked v1 .spec.x"]);
+    assert_eq!(with(100), ["warn cel-tightened v1 .spec.x"]);
+}

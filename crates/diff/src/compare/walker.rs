@@ -33,14 +33,7 @@ pub struct Comparison {
 }
 
 pub fn compare(old: Place, new: Place, scope: Scope, context: &Context) -> Comparison {
-    let mut walker = Walker {
-        context,
-        scope,
-        roots: [old, new],
-        is_in_atomic: false,
-        is_in_enum: false,
-        found: Comparison::default(),
-    };
+    let mut walker = Walker { context, scope, roots: [old, new], is_in_atomic: false, found: Comparison::default() };
     let is_cut_short = walker.pair(old, new, &Cursor::Root).is_err();
     Comparison { is_cut_short, ..walker.found }
 }
@@ -51,8 +44,6 @@ struct Walker<'c> {
     roots: [Place<'c>; 2],
     /// Server-side apply replaces something above as a whole, and never merges what is inside.
     is_in_atomic: bool,
-    /// An `enum` here or above lists whole objects.
-    is_in_enum: bool,
     found: Comparison,
 }
 
@@ -75,8 +66,7 @@ impl Walker<'_> {
         if self.scope == Scope::Constraints && new.is_declared() {
             self.constraints(old, new, cursor)?;
         }
-        let (outside, outside_enum) = (self.is_in_atomic, self.is_in_enum);
-        self.is_in_enum |= new.node.keywords().choices.is_some();
+        let outside = self.is_in_atomic;
         if (before & after).overlaps(Types::OBJECT) {
             self.is_in_atomic = outside || new.node.map_type == MapType::Atomic;
             self.fields(old, new, cursor)?;
@@ -87,7 +77,7 @@ impl Walker<'_> {
             self.is_in_atomic = outside || new.node.list_type == ListType::Atomic;
             self.pair(old.items(), new.items(), &Cursor::Item(cursor, 0))?;
         }
-        (self.is_in_atomic, self.is_in_enum) = (outside, outside_enum);
+        self.is_in_atomic = outside;
         Ok(())
     }
 
@@ -175,7 +165,7 @@ impl Walker<'_> {
         let found = if self.scope == Scope::WriteOnlyDefaults {
             presence::write_only_defaults([old, new], self.roots, cursor, self.context)?
         } else {
-            let mut found = presence::added([old, new], self.is_in_enum, cursor, budget)?;
+            let mut found = presence::added([old, new], self.roots[1], cursor, self.context)?;
             found.extend(presence::optional([old, new], cursor, budget)?);
             found
         };
