@@ -1,5 +1,7 @@
 //! Times the check of CEL rules on the release that has the most, against parsing its YAML and nothing else.
 
+mod median;
+
 use std::hint::black_box;
 use std::time::{Duration, Instant};
 
@@ -10,9 +12,10 @@ use crd_guard_core::accept::cel::Rules;
 use crd_guard_core::schema::Node;
 use crd_guard_corpus::{Corpus, Release};
 use granit_parser::Parser;
+use median::median;
 use serde_json::Value;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 9;
 
 fn main() -> Result<()> {
     let Some(corpus) = Corpus::for_benchmark("the benchmark of CEL rules")? else { return Ok(()) };
@@ -24,14 +27,15 @@ fn main() -> Result<()> {
     let files = corpus.names(&folder)?.iter().map(read).collect::<Result<Vec<_>>>()?;
     let crds = release.crds.values().map(|crd| serde_json::from_str(crd)).collect::<Result<Vec<Value>, _>>()?;
 
-    let (mut parsing, mut checking) = (Duration::MAX, Duration::MAX);
+    let (mut parsing, mut checking) = (Vec::new(), Vec::new());
     for _ in 0..ROUNDS {
         let start = Instant::now();
         black_box(files.iter().map(|text| Parser::new_from_str(text).count()).sum::<usize>());
-        parsing = parsing.min(start.elapsed());
-        checking = checking.min(crds.iter().map(check).sum::<Result<_>>()?);
+        parsing.push(start.elapsed());
+        checking.push(crds.iter().map(check).sum::<Result<_>>()?);
     }
-    println!("{folder}, {} rules, best of {ROUNDS} rounds", rules_in(release));
+    let [parsing, checking] = [parsing, checking].map(median);
+    println!("{folder}, {} rules, medians of {ROUNDS} rounds", rules_in(release));
     println!("YAML events alone  {parsing:.2?}");
     println!("CEL rules          {checking:.2?}, {:.2} times as long", checking.div_duration_f64(parsing));
     Ok(())

@@ -1,5 +1,7 @@
 //! Times `check` and `lint` on whole releases, against parsing the same YAML and nothing else.
 
+mod median;
+
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -9,8 +11,9 @@ use std::{fs, hint};
 use anyhow::{Context, Result, ensure};
 use crd_guard_corpus::Corpus;
 use granit_parser::Parser;
+use median::median;
 
-const ROUNDS: usize = 5;
+const ROUNDS: usize = 9;
 
 fn main() -> Result<()> {
     let Some(corpus) = Corpus::for_benchmark("the benchmark of the command line")? else { return Ok(()) };
@@ -23,7 +26,9 @@ fn main() -> Result<()> {
     let (_, largest) = sizes.collect::<Result<Vec<_>>>()?.into_iter().max().context("no releases")?;
 
     println!("medians of {ROUNDS} rounds, on {} cores", std::thread::available_parallelism()?);
-    compare("check, every pair of releases", "check", &Vec::from_iter(pairs.iter().map(|pair| pair.as_slice())))?;
+    let every_pair = Vec::from_iter(pairs.iter().map(|pair| pair.as_slice()));
+    compare("check, every pair of releases", "check", &every_pair)?;
+    compare("the same on one thread", "check --threads 1", &every_pair)?;
     compare("check, the largest pair", "check", &[largest_pair])?;
     compare("lint, the largest release", "lint", &[largest])
 }
@@ -40,10 +45,7 @@ fn compare(label: &str, command: &str, runs: &[&[PathBuf]]) -> Result<()> {
         running.push(start.elapsed());
         runs.iter().zip(&outputs).try_for_each(|(releases, output)| verify(releases, output))?;
     }
-    let [parsing, running] = [parsing, running].map(|mut times| {
-        times.sort();
-        times.get(ROUNDS / 2).copied().unwrap_or_default()
-    });
+    let [parsing, running] = [parsing, running].map(median);
     let (megabytes, ratio) = (bytes as f64 / 1e6, running.div_duration_f64(parsing));
     println!(
         "{label:30} {megabytes:5.1} MB  YAML events alone {parsing:9.2?}  crd-guard {running:9.2?}  ratio {ratio:.2}"
@@ -83,7 +85,7 @@ fn parse(release: &Path) -> Result<usize> {
 }
 
 fn run(command: &str, releases: &[PathBuf]) -> Result<Output> {
-    Ok(Command::new(env!("CARGO_BIN_EXE_crd-guard")).arg(command).args(releases).output()?)
+    Ok(Command::new(env!("CARGO_BIN_EXE_crd-guard")).args(command.split(' ')).args(releases).output()?)
 }
 
 /// The verdict counts every CRD, of which each has a file of its own, and refuses none.

@@ -6,8 +6,8 @@ mod config;
 mod input;
 mod objects;
 mod output;
+mod parallel;
 mod plan_output;
-mod stack;
 mod terminal;
 mod waivers;
 

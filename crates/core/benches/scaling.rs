@@ -34,7 +34,7 @@ unsafe impl GlobalAlloc for Counting {
     }
 }
 
-/// The shortest time in milliseconds, and the peak of memory beyond the input in MiB.
+/// The median time in milliseconds, and the peak of memory beyond the input in MiB.
 fn measure(old: &str, new: &str, objects: Option<&[&str]>) -> [f64; 2] {
     let held = HELD.load(Relaxed);
     PEAK.store(held, Relaxed);
@@ -48,7 +48,9 @@ fn measure(old: &str, new: &str, objects: Option<&[&str]>) -> [f64; 2] {
         assert!(report.findings.iter().all(|finding| finding.rule != Rule::Unchecked), "the work was cut short");
         started.elapsed()
     };
-    let time = (0..if objects.is_some() { 3 } else { 30 }).map(once).min().unwrap();
+    let mut times = Vec::from_iter((0..if objects.is_some() { 5 } else { 31 }).map(once));
+    times.sort();
+    let time = times[times.len() / 2];
     [time.as_secs_f64() * 1000.0, (PEAK.load(Relaxed) - held) as f64 / f64::from(1 << 20)]
 }
 

@@ -1,8 +1,10 @@
 //! Reads CRDs and objects from manifests as kubectl does. No I/O, so the command line and the web page share it.
 
+mod audit;
 mod bundle;
 mod cause;
 mod chart;
+mod check;
 mod document;
 mod dump;
 mod dumped;
@@ -27,18 +29,21 @@ mod services;
 mod settings;
 mod source;
 mod summary;
+mod threads;
 mod waivers;
 mod webhook;
 
+pub use audit::audit;
 pub use bundle::{Bundle, RENDERED};
 pub use cause::{Cause, EmbeddedType};
+pub use check::{check, check_on, check_repository, check_repository_on, check_with};
 pub use document::{Document, documents};
 pub use dump::{Cutter, PIECE_BYTES, Piece, Refusal};
 pub use dumped::{Dumped, DumpedObject, Kinds, MAX_OBJECT_BYTES, empty_dump};
 pub use error::Error;
 pub use fold::{Entry, Folded, FoldedCrd};
 pub use installer::{Installer, Upgrade, left_out_of_chart};
-pub use lint::bundle::lint;
+pub use lint::bundle::{lint, lint_on};
 pub use lint::conflicts::groups_with_new_names;
 pub use live_audit::LiveAudit;
 pub use manifest::Manifest;
@@ -47,7 +52,8 @@ pub use place::{Excerpt, Place};
 pub use plan::{ApplyStep, Blocked, ForeseeStop, Obstacle, Plan, PlanStep, Release, plan};
 pub use read::limits::{MAX_ALIAS_BYTES, MAX_DEPTH, MAX_VALUES};
 pub use repository::{Origin, Repository};
-pub use review::{Action, Review, Reviewed, Stored, audit, check, check_repository, check_with};
+pub use review::{Action, Review, Reviewed, Stored};
 pub use settings::settings_document;
 pub use source::{Location, MAX_BYTES, Source};
 pub use summary::Summary;
+pub use threads::Threads;

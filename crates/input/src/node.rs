@@ -158,6 +158,29 @@ impl Node {
         // Keys are strings and numbers are finite, so this cannot fail.
         serde_json::to_string(self).unwrap_or_default()
     }
+
+    /// [`Self::json`], less the members at `paths`.
+    pub fn json_without(&self, paths: &[&[&str]]) -> String {
+        serde_json::to_string(&Without { node: self, paths: paths.to_vec() }).unwrap_or_default()
+    }
+}
+
+/// Saves a copy of the tree.
+struct Without<'a> {
+    node: &'a Node,
+    paths: Vec<&'a [&'a str]>,
+}
+
+impl Serialize for Without<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        if self.paths.is_empty() || self.node.members().is_empty() {
+            return self.node.serialize(serializer);
+        }
+        serializer.collect_map(self.node.members().iter().filter_map(|(key, node)| {
+            let paths = Vec::from_iter(self.paths.iter().filter_map(|path| path.strip_prefix(&[key.as_str()])));
+            paths.iter().all(|below| !below.is_empty()).then_some((key, Without { node, paths }))
+        }))
+    }
 }
 
 /// Equal values, wherever they were written.

@@ -56,5 +56,5 @@ pub fn oversize(crd: &Crd, json: &str) -> Option<(Oversize, Problem)> {
 
 /// Go writes `<`, `>` and `&` as escapes of six bytes.
 fn encoded_size(json: &str) -> usize {
-    json.len() + 5 * json.bytes().filter(|byte| matches!(byte, b'<' | b'>' | b'&')).count()
+    json.len() + 5 * memchr::memchr3_iter(b'<', b'>', b'&', json.as_bytes()).count()
 }

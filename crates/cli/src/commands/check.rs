@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail, ensure};
 use crd_guard_core::ObjectStore;
-use crd_guard_input::{Bundle, Installer, Repository, Stored, check_repository, check_with};
+use crd_guard_input::{Bundle, Installer, Repository, Stored, Threads, check_on, check_repository_on};
 
 use crate::cluster::ClusterArgs;
 use crate::config::ConfigArgs;
@@ -19,6 +19,7 @@ use crate::input::render::{RenderArgs, Side};
 use crate::input::{files, live};
 use crate::objects::{self, OnThreads};
 use crate::output::{OutputArgs, ReportContext};
+use crate::parallel::all_cores;
 use crate::waivers;
 
 const USAGE: &str = "crd-guard check [OPTIONS] OLD NEW
@@ -56,7 +57,7 @@ pub struct Args {
     #[arg(long, value_name = "PATH")]
     objects: Vec<PathBuf>,
 
-    /// How many threads read and examine stored objects [default: one for each core]
+    /// How many threads read and judge CRDs and stored objects [default: one for each core]
     #[arg(long, value_name = "COUNT")]
     threads: Option<NonZeroUsize>,
 
@@ -91,10 +92,10 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     files::ensure_stdin_once(args.paths.iter().chain(&args.objects).chain(&args.config.config))?;
     let settings_file = args.config.source()?;
     let mut settings = args.config.load_from(settings_file.as_ref())?;
-    let threads = args.threads.unwrap_or_else(objects::all_cores);
+    let threads = args.threads.unwrap_or_else(all_cores);
     let mut objects = (!args.objects.is_empty()).then(|| objects::load(&args.objects, threads)).transpose()?;
     let mut renderer = args.render.renderer()?;
-    renderer.kube_version = settings.kube_version;
+    (renderer.kube_version, renderer.threads) = (settings.kube_version, threads);
     renderer.flags.add("--version", &args.version);
     let range = args.git.as_deref().map(Range::parse);
     let mut cluster = match args.helm {
@@ -134,7 +135,7 @@ pub fn run(args: &Args) -> Result<ExitCode> {
             Input::Revisions(old, new)
         }
         (None, None, None, [old, new]) => {
-            let (old, new) = renderer.both(old, new, threads)?;
+            let (old, new) = renderer.both(old, new)?;
             Input::Bundles(old, new)
         }
         (None, None, None, paths) => bail!(
@@ -156,8 +157,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
     let knows_objects = !matches!(stored, Stored::Unknown);
     ensure!(knows_objects || !args.affected_only, "--affected-only needs the objects: add --cluster or --objects");
     let mut review = match &input {
-        Input::Bundles(old, new) => check_with(&installer, old, new, stored, &settings)?,
-        Input::Revisions(old, new) => check_repository(&installer, old, new, stored, &settings)?,
+        Input::Bundles(old, new) => check_on(Threads(threads), &installer, old, new, stored, &settings)?,
+        Input::Revisions(old, new) => check_repository_on(Threads(threads), &installer, old, new, stored, &settings)?,
     };
     objects.iter().try_for_each(|dump| review.account_for(&dump.kinds))?;
     if let Some(file) = &args.write_waivers {

@@ -14,8 +14,9 @@ use crate::input::helm::flags::Flags;
 use crate::input::helm::release::Request;
 use crate::input::live;
 use crate::input::render::DEFAULT_TIMEOUT;
-use crate::objects::{OnThreads, all_cores};
+use crate::objects::OnThreads;
 use crate::output::{OutputArgs, ReportContext};
+use crate::parallel::all_cores;
 
 #[derive(clap::Subcommand)]
 pub enum Command {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use crd_guard_input::{Bundle, lint};
+use crd_guard_input::{Bundle, Threads, lint_on};
 
 use crate::cluster::ClusterArgs;
 use crate::config::ConfigArgs;
@@ -51,5 +51,8 @@ pub fn run(args: &Args) -> Result<ExitCode> {
         live::add_neighbours(cluster, &bundle, &mut installed)?;
     }
     let context = ReportContext { cluster: cluster.as_ref(), revisions: Vec::new(), objects_given: true };
-    args.output.report(&lint(&bundle, &installed, &settings)?, &context)
+    let status = args.output.report(&lint_on(Threads(renderer.threads), &bundle, &installed, &settings)?, &context);
+    // The process ends now, and freeing a large release value by value would only delay that.
+    std::mem::forget(bundle);
+    status
 }

@@ -2,28 +2,50 @@
 
 use std::fs::File;
 use std::io::{self, Read};
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use crd_guard_input::{Bundle, MAX_BYTES, ObjectSet, Source};
 use walkdir::WalkDir;
 
+use crate::parallel::{Submit, all_cores, in_order};
+
 pub const STDIN: &str = "-";
 pub const STDIN_NAME: &str = "<stdin>";
 pub const CRD_KIND: &str = "CustomResourceDefinition";
 
 pub fn bundle(paths: &[PathBuf]) -> Result<Bundle> {
-    let bundle = add_to(Bundle::default(), paths, &|_| false)?;
+    let bundle = read_all(Bundle::default, paths, &|_| false, all_cores())?;
     require_manifests(&bundle, paths)?;
     Ok(bundle)
 }
 
 /// The bundle may stay empty.
-pub fn add_to(mut bundle: Bundle, paths: &[PathBuf], is_excluded: &dyn Fn(&Path) -> bool) -> Result<Bundle> {
+pub fn read_all(
+    blank: fn() -> Bundle,
+    paths: &[PathBuf],
+    is_excluded: &dyn Fn(&Path) -> bool,
+    threads: NonZeroUsize,
+) -> Result<Bundle> {
+    let mut bundle = blank();
+    let read_found = |file: PathBuf| {
+        let mut found = blank();
+        found.add_found(&read(&file)?)?;
+        anyhow::Ok(found)
+    };
     for path in paths {
         if is_folder(path) {
-            for file in manifests_in(path)?.into_iter().filter(|file| !is_excluded(file)) {
-                bundle.add_found(&read(&file)?)?;
+            let mut files = manifests_in(path)?.into_iter().filter(|file| !is_excluded(file));
+            let size = |file: &Path| file.metadata().map_or(0, |file| file.len().min(MAX_BYTES as u64) as usize);
+            let feed = |submit: Submit<_>| files.try_for_each(|file| submit(file.clone(), size(&file)));
+            let merge = |found: Result<Bundle>| match found.and_then(|found| Ok(bundle.merge(found)?)) {
+                Ok(()) => ControlFlow::Continue(()),
+                Err(error) => ControlFlow::Break(error),
+            };
+            if let ControlFlow::Break(error) = in_order(threads, feed, read_found, merge) {
+                return Err(error);
             }
         } else {
             bundle.add(&read(path)?)?;

@@ -9,13 +9,13 @@ use std::{slice, thread};
 
 use anyhow::{Result, ensure};
 use crd_guard_core::{KubeVersion, LONGEST_GLOB};
-use crd_guard_input::{Bundle, RENDERED, Source};
+use crd_guard_input::{Bundle, RENDERED, Source, Threads};
 use wildmatch::WildMatch;
 
 use super::helm::chart;
 use super::helm::flags::Flags;
 use super::{files, kustomize, program};
-use crate::stack::STACK_BYTES;
+use crate::parallel::all_cores;
 use crate::terminal::note;
 
 pub const DEFAULT_TIMEOUT: u32 = 300;
@@ -73,6 +73,7 @@ pub struct Renderer<'a> {
     pub kube_version: Option<KubeVersion>,
     /// Makes the bundle that manifests are read into.
     pub blank: fn() -> Bundle,
+    pub threads: NonZeroUsize,
     excluded: Vec<WildMatch>,
 }
 
@@ -108,6 +109,7 @@ impl RenderArgs {
             is_for_helm: true,
             kube_version: None,
             blank: Bundle::default,
+            threads: all_cores(),
             excluded: self.exclude.iter().map(pattern).collect(),
         })
     }
@@ -131,8 +133,12 @@ impl Renderer<'_> {
     }
 
     pub fn bundle(&self, paths: &[PathBuf], side: Side) -> Result<Bundle> {
+        self.bundle_on(self.threads, paths, side)
+    }
+
+    fn bundle_on(&self, threads: NonZeroUsize, paths: &[PathBuf], side: Side) -> Result<Bundle> {
         let (rendered, plain): (Vec<_>, Vec<_>) = paths.iter().cloned().partition(|path| self.renders(path));
-        let mut bundle = files::add_to((self.blank)(), &plain, &|path| self.excludes(path))?;
+        let mut bundle = files::read_all(self.blank, &plain, &|path| self.excludes(path), threads)?;
         for path in &rendered {
             bundle.merge(self.render(path, &files::name_of(path), side)?)?;
         }
@@ -145,14 +151,15 @@ impl Renderer<'_> {
     }
 
     /// Reads the two sides at once. Renderers take turns, since they may share files and print notes.
-    pub fn both(&self, old: &PathBuf, new: &PathBuf, threads: NonZeroUsize) -> Result<(Bundle, Bundle)> {
-        if threads.get() == 1 || self.renders(old) || self.renders(new) {
+    pub fn both(&self, old: &PathBuf, new: &PathBuf) -> Result<(Bundle, Bundle)> {
+        if self.threads.get() == 1 || self.renders(old) || self.renders(new) {
             return Ok((self.one(old, Side::Old)?, self.one(new, Side::New)?));
         }
+        let half = NonZeroUsize::new(self.threads.get() / 2).unwrap_or(NonZeroUsize::MIN);
+        let read = |path, side| self.bundle_on(half, slice::from_ref(path), side);
         thread::scope(|scope| {
-            let builder = thread::Builder::new().stack_size(STACK_BYTES);
-            let before = builder.spawn_scoped(scope, || self.one(old, Side::Old))?;
-            let after = self.one(new, Side::New);
+            let before = Threads::builder().spawn_scoped(scope, || read(old, Side::Old))?;
+            let after = read(new, Side::New);
             Ok((before.join().unwrap_or_else(|panic| resume_unwind(panic))?, after?))
         })
     }

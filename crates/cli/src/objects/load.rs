@@ -13,8 +13,8 @@ use crd_guard_input::{
 };
 
 use super::dump::{Dump, NO_TEMPORARY_FILE};
-use super::parallel::{Submit, in_order};
 use crate::input::files;
+use crate::parallel::{Submit, in_order};
 
 const READ_BYTES: usize = 64 << 10;
 const PIPE_BYTES_HELD: usize = 1 << 20;

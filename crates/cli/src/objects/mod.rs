@@ -2,9 +2,8 @@
 
 mod dump;
 mod load;
-mod parallel;
 mod spool;
 mod threads;
 
 pub use load::load;
-pub use threads::{OnThreads, all_cores};
+pub use threads::OnThreads;

@@ -1,19 +1,15 @@
 //! Gives a store the threads that the core does not have.
 
+use std::mem;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
-use std::{mem, thread};
 
 use crd_guard_core::{BatchExaminer, ExaminedBatch, ListQuery, ObjectStore};
 
-use super::parallel::in_order;
+use crate::parallel::in_order;
 
 /// The same for any number of threads, so that the report is too.
 const BATCH_BYTES: usize = 2 << 20;
-
-pub fn all_cores() -> NonZeroUsize {
-    thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
-}
 
 pub struct OnThreads<'s> {
     pub store: &'s mut dyn ObjectStore,

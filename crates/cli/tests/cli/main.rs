@@ -16,6 +16,7 @@ mod outputs;
 mod plan;
 mod releases;
 mod rendering;
+mod threads;
 mod waivers;
 mod webhooks;
 

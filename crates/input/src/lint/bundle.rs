@@ -10,17 +10,27 @@ use crate::bundle::Bundle;
 use crate::error::Error;
 use crate::manifest::Manifest;
 use crate::review::{Action, Pair, Review, no_crds};
+use crate::threads::Threads;
 
 /// Whether the API server accepts each CRD, and the objects beside it in a bundle from [`Bundle::for_lint`].
 /// `installed` may hold a cluster's other CRDs, whose names are taken.
 pub fn lint<'a>(bundle: &'a Bundle, installed: &Bundle, settings: &Settings) -> Result<Review<'a>, Error> {
+    lint_on(Threads::ONE, bundle, installed, settings)
+}
+
+/// [`lint`], on several threads.
+pub fn lint_on<'a>(
+    threads: Threads,
+    bundle: &'a Bundle,
+    installed: &Bundle,
+    settings: &Settings,
+) -> Result<Review<'a>, Error> {
     let kubernetes = settings.kube_version.unwrap_or(KubeVersion::NEWEST);
     let others = installed.neighbours.iter().filter(|crd| bundle.get(crd.name()).is_none());
     let holders = Holders::of(bundle.crds().chain(others));
     let by_kind = examples::by_kind(&bundle.examples);
     let pair = |new| Pair { action: Action::Added, old: None, new, by_kubectl: false };
-    let (mut results, mut newest) = (Vec::new(), None);
-    for manifest in bundle.crds() {
+    let linted = threads.try_map(&Vec::from_iter(bundle.crds()), |&manifest| {
         let json = manifest.json();
         let crd = manifest.parse(&json)?;
         let linted = acceptance::lint(None, Sent { manifest, crd: &crd, json: &json }, kubernetes, true);
@@ -34,9 +44,11 @@ pub fn lint<'a>(bundle: &'a Bundle, installed: &Bundle, settings: &Settings) -> 
         lints.extend(holders.conflicts(None, manifest).into_iter().chain(unknown_fields(manifest)));
         report.add_lints(lints, settings);
         bundle.check_webhook(&mut report, settings);
-        newest = newest.max(linted.needs.map(|needs| (needs.since, manifest.name(), needs.feature)));
-        results.push((report, pair(Some(manifest))));
-    }
+        let needs = linted.needs.map(|needs| (needs.since, manifest.name(), needs.feature));
+        Ok::<_, Error>(((report, pair(Some(manifest))), needs))
+    })?;
+    let (mut results, needs): (Vec<_>, Vec<_>) = linted.into_iter().unzip();
+    let newest = needs.into_iter().flatten().max();
     for (name, error) in &bundle.undecodable {
         let mut report = CrdReport::named(name);
         report.add_lints([of_error(Rule::CrdInvalid, error, "Correct the manifest at this line.")], settings);

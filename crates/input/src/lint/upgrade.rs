@@ -1,7 +1,7 @@
 //! Lints each CRD of an upgrade, against its old self and the CRDs around it.
 
-use std::cell::OnceCell;
 use std::collections::BTreeSet;
+use std::sync::OnceLock;
 
 use crd_guard_core::{KubeVersion, Lint, Settings};
 
@@ -21,7 +21,7 @@ pub(crate) struct UpgradeContext<'w> {
     holders: Holders<'w>,
     old: Vec<&'w Manifest>,
     /// The oldest Kubernetes that takes all the old CRDs.
-    oldest: OnceCell<Option<KubeVersion>>,
+    oldest: OnceLock<Option<KubeVersion>>,
 }
 
 impl<'w> UpgradeContext<'w> {
@@ -45,7 +45,7 @@ impl<'w> UpgradeContext<'w> {
             now,
             holders: Holders::of(steps.iter().filter_map(remaining).chain(others)),
             old: steps.iter().filter_map(|step| step.old).collect(),
-            oldest: OnceCell::new(),
+            oldest: OnceLock::new(),
         }
     }
 

@@ -30,8 +30,8 @@ impl Manifest {
     pub(crate) fn applied_by(&self, applier: Applier, old: Option<&Manifest>) -> String {
         let differs = |old: &Manifest, path| old.document.root.at(path) != self.document.root.at(path);
         let inherits = old.is_some_and(|old| self.inherited(old, applier).any(|path| differs(old, path)));
-        if !inherits && self.document.root.get("status").is_none() {
-            return self.json();
+        if !inherits {
+            return self.document.root.json_without(&[&["status"]]);
         }
         let mut root = self.document.root.clone();
         root.remove("status");

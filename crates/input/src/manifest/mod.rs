@@ -154,11 +154,9 @@ impl Manifest {
 
     /// [`Self::json`], without what a cluster adds to a manifest.
     pub(crate) fn without_history(&self) -> String {
-        let mut root = self.document.root.clone();
-        root.remove("status");
-        root.get_mut("metadata").and_then(|metadata| metadata.remove("managedFields"));
-        root.at_mut(&["metadata", "annotations"]).and_then(|annotations| annotations.remove(LAST_APPLIED));
-        root.json()
+        let history: [&[&str]; 3] =
+            [&["status"], &["metadata", "managedFields"], &["metadata", "annotations", LAST_APPLIED]];
+        self.document.root.json_without(&history)
     }
 
     /// Reads the JSON that was made of this manifest.
@@ -166,6 +164,12 @@ impl Manifest {
         let mut crd = Crd::parse(json).map_err(|error| self.refusal(&["metadata", "name"], error))?;
         crd.written_as_v1beta1 = self.legacy;
         Ok(crd)
+    }
+
+    /// [`Self::parse`], for a CRD that is taken to be installed.
+    pub(crate) fn parse_installed<'a>(&self, json: &'a str) -> Result<Crd<'a>, Error> {
+        let crd = self.parse(json)?;
+        self.require_well_formed(&crd).map(|()| crd)
     }
 
     /// The core leaves a malformed CRD to the API server. Where no server follows, silence would pass for consent.

@@ -6,9 +6,9 @@ use super::objects::PlanObjects;
 use super::outcome::{ForeseeStop, Obstacle};
 use super::state::{CrdState, State};
 use crate::bundle::Bundle;
+use crate::check::check_with;
 use crate::error::Error;
 use crate::installer::Installer;
-use crate::review::check_with;
 
 pub fn obstacle(
     crd: &CrdState,

@@ -11,10 +11,11 @@ use super::outcome::{ApplyStep, ForeseeStop, Obstacle, Release};
 use super::state::{CrdState, State};
 use crate::bundle::Bundle;
 use crate::chart::ChartPart;
+use crate::check::check_with;
 use crate::error::Error;
 use crate::installer::{Effect, Installer, Step};
 use crate::manifest::Manifest;
-use crate::review::{Review, Stored, check_with};
+use crate::review::{Review, Stored};
 use crate::webhook::webhook_of;
 
 pub struct Upgrader<'a> {

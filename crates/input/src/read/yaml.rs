@@ -73,6 +73,8 @@ fn spaces_before_tab(line: &str) -> Option<usize> {
 struct Builder {
     roots: Vec<Node>,
     open: Vec<OpenCollection>,
+    /// Those of every open mapping. A mapping that ends takes its own, and so is allocated once.
+    members: Vec<(String, Node)>,
     anchors: HashMap<usize, Anchored>,
     copied_bytes: usize,
     values: Values,
@@ -86,7 +88,7 @@ struct OpenCollection {
 
 enum Content {
     Sequence(Vec<Node>),
-    Mapping { members: Vec<(String, Node)>, key: Option<Key>, merged: bool },
+    Mapping { first_member: usize, key: Option<Key>, merged: bool },
 }
 
 enum Key {
@@ -116,12 +118,15 @@ impl Builder {
                 self.finish(Node::new(offset, value), anchor_id)
             }
             Event::SequenceStart { anchor_id, .. } => self.start(offset, anchor_id, Content::Sequence(Vec::new())),
-            Event::MappingStart { anchor_id, .. } => {
-                self.start(offset, anchor_id, Content::Mapping { members: Vec::new(), key: None, merged: false })
-            }
+            Event::MappingStart { anchor_id, .. } => self.start(
+                offset,
+                anchor_id,
+                Content::Mapping { first_member: self.members.len(), key: None, merged: false },
+            ),
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some(OpenCollection { offset, anchor, content }) = self.open.pop() else { return Ok(()) };
-                self.finish(Node::new(offset, content.into_value()), anchor)
+                let value = content.into_value(&mut self.members);
+                self.finish(Node::new(offset, value), anchor)
             }
             Event::Alias { anchor_id, .. } => {
                 let anchored = self.anchors.get(&anchor_id).ok_or("an alias refers to a value that contains it")?;
@@ -158,12 +163,12 @@ impl Builder {
         match self.open.last_mut().map(|open| &mut open.content) {
             None => self.roots.push(node),
             Some(Content::Sequence(items)) => items.push(node),
-            Some(Content::Mapping { members, key, merged }) => match key.take() {
+            Some(Content::Mapping { key, merged, .. }) => match key.take() {
                 None => *key = Some(Key::Name(scalar::key(node.value)?, node.offset)),
-                Some(Key::Name(name, offset)) => members.push((name, Node { offset, ..node })),
+                Some(Key::Name(name, offset)) => self.members.push((name, Node { offset, ..node })),
                 Some(Key::Merge) => {
                     *merged = true;
-                    merge(members, node)?;
+                    merge(&mut self.members, node)?;
                 }
             },
         }
@@ -172,11 +177,11 @@ impl Builder {
 }
 
 impl Content {
-    fn into_value(self) -> Value {
+    fn into_value(self, members: &mut Vec<(String, Node)>) -> Value {
         match self {
             Self::Sequence(items) => Value::Array(items),
-            Self::Mapping { members, merged, .. } => {
-                let mut object = Value::object(members);
+            Self::Mapping { first_member, merged, .. } => {
+                let mut object = Value::object(members.drain(first_member..).collect());
                 // Overriding a merged key is the point of a merge, not a slip.
                 if let (true, Value::Object(members)) = (merged, &mut object) {
                     members.iter_mut().for_each(|(_, member)| member.repeated = false);

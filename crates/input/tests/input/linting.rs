@@ -258,6 +258,20 @@ fn a_crd_is_too_large_once_for_each_limit() {
 }
 
 #[test]
+fn what_a_cluster_adds_does_not_count_towards_the_size() {
+    let half = "a".repeat(128 << 10);
+    let crd = sized(&format!("type: integer, description: {half}"));
+    let in_metadata = |member: &str| linted(&crd.replacen("spec:", &format!("  {member}\nspec:"), 1));
+    let annotated = |key: &str, text: &str| in_metadata(&format!("annotations: {{{key}: {text}}}"));
+    assert_eq!(annotated("kubectl.kubernetes.io/last-applied-configuration", &half), SILENT);
+    assert_eq!(in_metadata(&format!("managedFields: [{{manager: {half}}}]")), SILENT);
+    assert_eq!(linted(&format!("{crd}status: {{conditions: [{{message: {half}}}]}}")), SILENT);
+    assert_one(&annotated("status", &half), "warn crd-too-large", "client-side apply");
+    // Go writes each of these as six bytes.
+    assert_one(&annotated("a", &"<>&".repeat(8 << 10)), "warn crd-too-large", "client-side apply");
+}
+
+#[test]
 fn objects_beside_a_crd_are_created_as_the_server_would() {
     let crd = with("    served:", "    subresources: {status: {}}").replace(SIZE, "{type: integer, maximum: 5}");
     let found = |version: &str, rest: &str| {

@@ -7,9 +7,13 @@ use std::sync::Mutex;
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
-use crate::stack::STACK_BYTES;
+use crd_guard_input::Threads;
 
 const MOST_BYTES_WAITING: usize = 128 << 20;
+
+pub fn all_cores() -> NonZeroUsize {
+    thread::available_parallelism().unwrap_or(NonZeroUsize::MIN)
+}
 
 /// Takes a job and its size in bytes. Breaks if no more are wanted.
 pub type Submit<'s, Job> = &'s mut dyn FnMut(Job, usize) -> ControlFlow<()>;
@@ -36,8 +40,7 @@ pub fn in_order<Job: Send, Done: Send, Fed, Stop>(
         let fed = feed(&mut |job, bytes| {
             let work_on = || std::iter::from_fn(next).for_each(run);
             if workers < threads.get() {
-                workers +=
-                    usize::from(thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work_on).is_ok());
+                workers += usize::from(Threads::builder().spawn_scoped(scope, work_on).is_ok());
             }
             let (sender, answer) = mpsc::channel();
             if workers == 0 {
