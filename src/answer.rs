@@ -17,12 +17,12 @@ const LONGEST_WARNING: usize = 256;
 const ALL_WARNINGS: usize = 4096;
 const LONGEST_ANNOTATION: usize = 2048;
 
-pub fn allow() -> Response<'static> {
+pub fn allow() -> Response {
     Response { accepted: true, ..Response::default() }
 }
 
 /// The API server refuses a malformed CRD itself, so one is not denied here.
-pub fn allow_unreadable(what: &str, reason: &str) -> Response<'static> {
+pub fn allow_unreadable(what: &str, reason: &str) -> Response {
     let audit_annotations = Some(audit_annotations(&[], true));
     Response { warnings: Some(vec![unchecked(what, reason)]), audit_annotations, ..allow() }
 }
@@ -36,7 +36,7 @@ pub fn from_report(
     change: Change,
     settings: &Settings,
     settings_error: Option<&SettingsError>,
-) -> Response<'static> {
+) -> Response {
     let name = quote::within(&report.name, 253);
     let findings = by_importance(&report.findings);
     let first = settings_error.map(|error| unchecked("the settings, so the defaults apply", &error.to_string()));
@@ -51,7 +51,7 @@ pub fn from_report(
         accepted: message.is_none(),
         code: message.as_ref().map(|_| DENIAL_CODE),
         message,
-        mutated_object: None,
+        mutation: None,
         audit_annotations: (!annotations.is_empty()).then_some(annotations),
         warnings: (!warnings.is_empty()).then_some(warnings),
     }

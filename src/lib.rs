@@ -3,6 +3,8 @@
 
 mod answer;
 mod incoming;
+#[cfg(not(target_arch = "wasm32"))]
+mod native;
 mod note;
 mod objects;
 mod request;
@@ -12,29 +14,24 @@ mod wapc;
 
 use crd_guard_core::{Mode, Objects, Outline, Settings, judge_with};
 use incoming::Incoming;
-use kubewarden_policy_sdk::response::ValidationResponse;
-use kubewarden_policy_sdk::settings::SettingsValidationResponse;
+#[cfg(not(target_arch = "wasm32"))]
+pub use native::{validate, validate_settings};
 use note::Note;
 pub use objects::Host;
 use objects::KubewardenStore;
 use request::Payload;
 use response::Response;
 
-pub fn validate(payload: &[u8], host: &dyn Host) -> ValidationResponse {
-    respond(payload, host, |response| response.into())
-}
-
-/// The response borrows from the payload's outline, and so is passed to `finish`.
-fn respond<T>(payload: &[u8], host: &dyn Host, finish: impl FnOnce(Response) -> T) -> T {
+fn respond(payload: &[u8], host: &dyn Host) -> Response {
     // Growing memory is a system call in the host, which the allocator would make for every 64 KiB.
     drop(std::hint::black_box(Vec::<u8>::with_capacity(1 << 20)));
     match simdutf8::basic::from_utf8(payload) {
-        Ok(json) => finish(response_to(&Outline::of_payload(json), host)),
-        Err(_) => finish(answer::allow_unreadable("the request", "it is not UTF-8 text")),
+        Ok(json) => response_to(&Outline::of_payload(json), host),
+        Err(_) => answer::allow_unreadable("the request", "it is not UTF-8 text"),
     }
 }
 
-fn response_to<'a>(payload: &'a Outline<'a>, host: &dyn Host) -> Response<'a> {
+fn response_to<'a>(payload: &'a Outline<'a>, host: &dyn Host) -> Response {
     let Payload { request, settings } = match Payload::read(payload) {
         Ok(Some(payload)) => payload,
         Ok(None) => return answer::allow(),
@@ -62,11 +59,10 @@ fn response_to<'a>(payload: &'a Outline<'a>, host: &dyn Host) -> Response<'a> {
         let report = judge_with(change, &settings, objects, Mode::Admission, rollback);
         answer::from_report(&report, change, &settings, settings_error.as_ref())
     };
-    Response { mutated_object: note.filter(|_| response.accepted).and_then(|note| note.written(payload)), ..response }
+    Response { mutation: note.filter(|_| response.accepted).and_then(Note::written), ..response }
 }
 
-pub fn validate_settings(payload: &[u8]) -> SettingsValidationResponse {
+fn fault_in_settings(payload: &[u8]) -> Option<String> {
     let json = str::from_utf8(payload).map_err(|_| "settings: not UTF-8 text".to_owned());
-    let message = json.and_then(|json| Settings::from_json(json).map_err(|error| error.to_string())).err();
-    SettingsValidationResponse { valid: message.is_none(), message }
+    json.and_then(|json| Settings::from_json(json).map_err(|error| error.to_string())).err()
 }

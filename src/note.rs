@@ -1,45 +1,44 @@
 //! Reads the rollback note from the stored CRD, and puts the right one on the incoming CRD, whatever the client sent.
 
-use std::borrow::Cow;
-
 use crd_guard_core::{Change, NOTE_ANNOTATION, Outline, Rollback, Settings};
 use serde_json::{Map, Value};
 
-use crate::incoming::{Incoming, Members};
+use crate::incoming::Incoming;
+use crate::response::{Mutation, ObjectRanges};
 
 /// The API server refuses more than this many bytes of annotations, with the code that makes `kubectl apply --force`
 /// delete the CRD.
 const ALL_ANNOTATIONS: usize = 256 << 10;
 
 /// What the note means for one request.
-pub struct Note<'a> {
+pub struct Note {
     pub rollback: Option<Rollback>,
-    object: Members<'a>,
+    ranges: ObjectRanges,
     metadata: Value,
     /// The note that the CRD is to have afterwards.
     next: Option<String>,
 }
 
-impl<'a> Note<'a> {
+impl Note {
     /// None if the policy has nothing to do with a note here.
-    pub fn read(payload: &'a Outline<'a>, change: Change, settings: &Settings) -> Option<Self> {
+    pub fn read(payload: &Outline, change: Change, settings: &Settings) -> Option<Self> {
         settings.rollback_seconds().filter(|_| !settings.excludes_crd(change.subject().name()))?;
         let stored = match change {
             Change::Create(_) => None,
             Change::Update { old, .. } | Change::StatusUpdate { old, .. } => old.metadata.annotations.previous.clone(),
             Change::Delete(_) | Change::Audit(_) => return None,
         };
-        let Incoming { object, metadata, spec_change } = Incoming::read(payload, change)?;
+        let Incoming { ranges, metadata, spec_change } = Incoming::read(payload, change)?;
         let Some(spec_change) = spec_change else {
-            return Some(Self { rollback: None, object, metadata, next: stored });
+            return Some(Self { rollback: None, ranges, metadata, next: stored });
         };
         let now = spec_change.time(&metadata);
         let rollback = stored.zip(now).and_then(|(note, now)| spec_change.rollback(&note, now, settings));
-        Some(Self { rollback, object, metadata, next: now.map(|now| spec_change.note(now)) })
+        Some(Self { rollback, ranges, metadata, next: now.map(|now| spec_change.note(now)) })
     }
 
-    /// The pieces of the incoming CRD's JSON with its note, unless it has that note already.
-    pub fn written(mut self, payload: &'a Outline<'a>) -> Option<Vec<Cow<'a, str>>> {
+    /// Gives the incoming CRD its note, unless it has that note already.
+    pub fn written(mut self) -> Option<Mutation> {
         let members = self.metadata.as_object_mut()?;
         let mut annotations = match members.remove("annotations") {
             Some(Value::Object(annotations)) => annotations,
@@ -54,12 +53,6 @@ impl<'a> Note<'a> {
         }
         annotations.extend(next.map(|note| (NOTE_ANNOTATION.into(), note)));
         members.insert("annotations".into(), annotations.into());
-        let mut pieces = vec![format!("{{\"metadata\":{}", self.metadata).into()];
-        for (key, json) in self.object.into_iter().filter(|(key, _)| key != "metadata") {
-            pieces.push(format!(",{}:", Value::from(key)).into());
-            pieces.extend(payload.restored(json.get()).into_iter().map(Cow::from));
-        }
-        pieces.push("}".into());
-        Some(pieces)
+        Some(Mutation { ranges: self.ranges, metadata: self.metadata })
     }
 }

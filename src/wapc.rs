@@ -1,25 +1,54 @@
-//! The module's exports and imports. This is the only file that knows it runs in WebAssembly.
+//! The module's exports and imports.
 #![allow(unsafe_code, reason = "exports and imports are unsafe by declaration")]
 
-use wapc_guest::register_function;
+use serde_json::json;
 
 use crate::objects::Host;
 
 /// A longer reply could not be read in time, and at 256 MiB would trap the module.
 const LONGEST_REPLY: usize = 64 << 20;
 
+/// There is nothing to set up, but a host may call it.
 #[unsafe(no_mangle)]
-pub extern "C" fn wapc_init() {
-    register_function("validate", |payload| {
-        Ok(crate::respond(payload, &Kubewarden, |response| response.to_json())?.into())
-    });
-    register_function("validate_settings", |payload| Ok(serde_json::to_vec(&crate::validate_settings(payload))?));
-    register_function("protocol_version", kubewarden_policy_sdk::protocol_version_guest);
+pub extern "C" fn wapc_init() {}
+
+// wapc-guest only lends the payload, which the answer is written over, and allocates for a reply of any length. So the
+// module speaks waPC itself.
+#[unsafe(no_mangle)]
+pub extern "C" fn __guest_call(operation_length: usize, payload_length: usize) -> usize {
+    let (mut operation, mut payload) = (Vec::with_capacity(operation_length), Vec::with_capacity(payload_length));
+    // SAFETY: the host writes exactly the lengths that it has just reported.
+    unsafe {
+        __guest_request(operation.as_mut_ptr(), payload.as_mut_ptr());
+        operation.set_len(operation_length);
+        payload.set_len(payload_length);
+    }
+    let result = answer(&operation, payload);
+    // SAFETY: each pointer is passed with its length, and the host only reads them.
+    match &result {
+        Ok(json) => unsafe { __guest_response(json.as_ptr(), json.len()) },
+        Err(error) => unsafe { __guest_error(error.as_ptr(), error.len()) },
+    }
+    result.is_ok().into()
 }
 
-// `wapc_guest::host_call` allocates for a reply of any length, so the call is made here.
+fn answer(operation: &[u8], payload: Vec<u8>) -> Result<Vec<u8>, String> {
+    match operation {
+        b"validate" => crate::respond(&payload, &Kubewarden).write_over(payload).map_err(|error| error.to_string()),
+        b"validate_settings" => {
+            let message = crate::fault_in_settings(&payload);
+            Ok(json!({"valid": message.is_none(), "message": message}).to_string().into())
+        }
+        b"protocol_version" => Ok(br#""v1""#.into()),
+        _ => Err(format!("crd-guard has no operation `{}`", operation.escape_ascii())),
+    }
+}
+
 #[link(wasm_import_module = "wapc")]
 unsafe extern "C" {
+    fn __guest_request(operation: *mut u8, payload: *mut u8);
+    fn __guest_response(json: *const u8, length: usize);
+    fn __guest_error(message: *const u8, length: usize);
     fn __host_call(
         binding: *const u8,
         binding_length: usize,

@@ -17,6 +17,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     validate_settings(payload);
     let answer = validate(payload, &Replying(reply));
     assert_eq!(answer.code, (!answer.accepted).then_some(400));
+    assert!(answer.accepted || answer.mutated_object.is_none());
     assert!(answer.message.is_none_or(|message| message.len() < 4096));
     let warnings = answer.warnings.unwrap_or_default();
     assert!(warnings.iter().all(|warning| warning.len() <= 256 && !warning.contains(char::is_control)));

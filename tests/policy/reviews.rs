@@ -21,6 +21,8 @@ fn the_module_imports_only_wapc() {
     assert!(module.imports().iter().all(|(from, _)| *from == "wapc"), "{:?}", module.imports());
     assert!(module.exports().contains(&"__guest_call"));
     assert_eq!(policy().call("protocol_version", b"").unwrap(), br#""v1""#);
+    let unknown = policy().call("mutate", b"{}").unwrap_err().to_string();
+    assert!(unknown.contains("crd-guard has no operation `mutate`"), "{unknown}");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Finds the shortest string that meets a query, by breadth-first search over the product of its automata.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap};
 use std::rc::Rc;
 
 use crd_guard_model::budget::{Budget, Undecided};
@@ -163,11 +163,15 @@ impl Product<'_> {
         others.sort_by_key(|&c| (c != '\n', c.is_control()));
         self.budget.spend((READABLE.len() + others.len()) as u64 * (2 + self.constraints.len() as u64))?;
 
-        let (mut letters, mut seen) = (Vec::new(), HashSet::new());
+        // Most characters are like an earlier one, so one key serves all lookups.
+        let (mut letters, mut seen, mut key) = (Vec::new(), BTreeSet::new(), (Vec::new(), None));
         for character in READABLE.chars().chain(others) {
-            let symbols: Vec<u8> = self.constraints.iter().map(|(a, _)| a.alphabet.symbol(character)).collect();
-            if seen.insert((symbols.clone(), in_excluded.get(&character))) {
-                letters.push(Letter { character, symbols });
+            key.0.clear();
+            key.0.extend(self.constraints.iter().map(|(automaton, _)| automaton.alphabet.symbol(character)));
+            key.1 = in_excluded.get(&character);
+            if !seen.contains(&key) {
+                seen.insert(key.clone());
+                letters.push(Letter { character, symbols: key.0.clone() });
             }
         }
         Ok(letters)

@@ -1,6 +1,7 @@
 //! Nearly all of a CRD's text is its schemas. An outline is the rest, which is cheap to read as often as needed.
 
 use std::borrow::Cow;
+use std::ops::Range;
 
 use crate::json::Reader;
 
@@ -53,6 +54,16 @@ impl<'a> Outline<'a> {
         let (first, end) = (self.schemas.partition_point(|(at, _)| *at < start), start.saturating_add(part.len()));
         let within = self.schemas.iter().skip(first).take_while(move |(at, _)| *at < end);
         within.map(move |(at, schema)| (at - start, *schema))
+    }
+
+    /// Where the whole JSON has the text that `part`, a slice of [`Self::text`], stands for.
+    pub fn range_of(&self, part: &str) -> Range<usize> {
+        let in_whole = |position: usize| {
+            let before = self.schemas.iter().take_while(|(at, _)| *at < position);
+            before.fold(position, |position, (_, schema)| position + schema.len() - PLACEHOLDER.len())
+        };
+        let start = part.as_ptr().addr().saturating_sub(self.text.as_ptr().addr());
+        in_whole(start)..in_whole(start + part.len())
     }
 
     /// The pieces of the text that `part`, a slice of [`Self::text`], stands for.
