@@ -65,7 +65,7 @@ fn an_outline_gives_the_same_text_and_the_same_schemas() {
         assert_eq!(outline.restored(outline.text()).concat(), payload);
 
         let outlined = outline.text().strip_prefix(start).unwrap().strip_suffix(end).unwrap();
-        assert_eq!(payload[outline.range_of(outlined)], object);
+        assert_eq!(payload.get(outline.range_of(outlined)), Some(&*object));
         let restored = Crd::parse(outlined).map(|mut crd| {
             crd.restore_schemas(&outline);
             crd
