@@ -18,8 +18,12 @@ pub fn documents(name: &str, bytes: &[u8]) -> Result<Vec<Document>, Error> {
 impl Document {
     /// The documents that are not empty, as written: a List is one document.
     pub fn parse(source: &Source) -> Result<Vec<Self>, Error> {
-        let roots = read::roots(source)?.into_iter().filter(|root| !matches!(root.value, Value::Null));
-        Ok(roots.map(|root| Self { source: source.clone(), root }).collect())
+        Ok(Self::with_roots(source, read::roots(source)?))
+    }
+
+    pub(crate) fn with_roots(source: &Source, roots: Vec<Node>) -> Vec<Self> {
+        let roots = roots.into_iter().filter(|root| !matches!(root.value, Value::Null));
+        roots.map(|root| Self { source: source.clone(), root }).collect()
     }
 
     /// Compact JSON with sorted keys: what kubectl would send.

@@ -7,6 +7,7 @@ use serde::de::IgnoredAny;
 use crate::document::Document;
 use crate::dumped::Dumped;
 use crate::error::Error;
+use crate::read;
 use crate::source::Source;
 
 pub struct Piece {
@@ -65,7 +66,9 @@ impl Piece {
 
     fn read_alone(&self) -> Result<Dumped, Refusal> {
         let source = Source::decode(&self.name, self.text.as_bytes()).map_err(Refusal::Final)?;
-        let documents = Document::parse(&source);
+        // A piece of JSON may start with `null`, which jq writes for a missing value. That does not make it YAML.
+        let roots = if self.is_json { read::json_or_yaml_roots(&source) } else { read::roots(&source) };
+        let documents = roots.map(|roots| Document::with_roots(&source, roots));
         let gap = match self.part {
             Part::File => return documents.and_then(Dumped::of).map_err(Refusal::Final),
             Part::Documents(gap) => gap,

@@ -14,17 +14,22 @@ pub(crate) const UNRENDERED: &str =
 
 /// The root of each document.
 pub(crate) fn roots(source: &Source) -> Result<Vec<Node>, Error> {
-    let start = source.text().trim_start();
-    let Some(inside) = start.strip_prefix(['{', '[']) else {
-        return yaml::roots(source).map_err(|error| diagnose(source, error));
-    };
-    // Like kubectl, try YAML next: flow style starts the same way, and JSON documents may be joined with `---`.
+    if source.text().trim_start().starts_with(['{', '[']) {
+        json_or_yaml_roots(source)
+    } else {
+        yaml::roots(source).map_err(|error| diagnose(source, error))
+    }
+}
+
+/// Like kubectl, tries YAML after JSON: flow style starts the same way, and JSON documents may be joined with `---`.
+pub(crate) fn json_or_yaml_roots(source: &Source) -> Result<Vec<Node>, Error> {
     let values = limits::Values::default();
     json::roots(source, &values).or_else(|json_error| {
         if values.are_too_many() {
             return Err(json_error);
         }
         yaml::roots(source).map_err(|yaml_error| {
+            let inside = source.text().trim_start().strip_prefix(['{', '[']).unwrap_or_default();
             let meant_as_json = inside.trim_start().starts_with('"') && json_error.line >= yaml_error.line;
             diagnose(source, if meant_as_json { json_error } else { yaml_error })
         })

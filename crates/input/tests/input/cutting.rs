@@ -48,6 +48,8 @@ fn dumps_as_people_save_them_are_cut_and_give_the_same_objects() {
         json_list().replace('\n', "") + &json_list(),
         format!("[{}]", json_items()),
         json_items().replace(",\n", "\n").replace("items", "list"),
+        json_items().replace(",\n", "\nnull\n").replace("items", "list"),
+        format!("{}null\n{}null\nnull\n", json_list(), json_list()),
     ];
     for bytes in texts.map(String::into_bytes).into_iter().chain([utf16(yaml_list()), utf16(json_list())]) {
         for (piece_bytes, at_a_time) in SIZES {
