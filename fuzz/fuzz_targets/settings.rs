@@ -59,6 +59,9 @@ fn rollback(settings: &Settings, texts: [&str; 3], note: &str) -> Option<()> {
     assert_eq!(back.rollback(&own, now, settings) == Some(Rollback::InsideWindow), is_on);
     assert_eq!(forth.rollback(&own, now, settings), None);
     let (digest, _) = own.rsplit_once(':')?;
-    assert!(back.rollback(note, now, settings).is_none() || note.starts_with(digest));
+    if back.rollback(note, now, settings).is_some() {
+        // Nothing writes format 1 any more, so such a note can only be held to one direction.
+        assert!(note.starts_with(digest) || note.starts_with("v1:") && forth.rollback(note, now, settings).is_none());
+    }
     back.rollback(&format!("{digest}:{note}"), now, settings).map(drop)
 }
