@@ -4,6 +4,7 @@
 use serde_json::json;
 
 use crate::objects::Host;
+use crate::operations::{fault_in_settings, respond};
 
 /// A longer reply could not be read in time, and at 256 MiB would trap the module.
 const LONGEST_REPLY: usize = 64 << 20;
@@ -34,9 +35,9 @@ pub extern "C" fn __guest_call(operation_length: usize, payload_length: usize) -
 
 fn answer(operation: &[u8], payload: Vec<u8>) -> Result<Vec<u8>, String> {
     match operation {
-        b"validate" => crate::respond(&payload, &Kubewarden).write_over(payload).map_err(|error| error.to_string()),
+        b"validate" => respond(&payload, &Kubewarden).write_over(payload).map_err(|error| error.to_string()),
         b"validate_settings" => {
-            let message = crate::fault_in_settings(&payload);
+            let message = fault_in_settings(&payload);
             Ok(json!({"valid": message.is_none(), "message": message}).to_string().into())
         }
         b"protocol_version" => Ok(br#""v1""#.into()),
