@@ -62,10 +62,10 @@ impl<'e, 'a> Examiner<'e, 'a> {
             return Ok(Examined::default());
         }
         let steps_before = budget.left();
-        let mut part = FieldFilter::whole().read(json, budget)?;
-        // The round trips copy the object several times.
-        budget.spend(steps_before - budget.left())?;
-        let managers = part
+        let mut whole = FieldFilter::whole().read(json, budget)?;
+        // The round trips copy and free the object several times, which takes twice as long as reading it.
+        budget.spend(2 * (steps_before - budget.left()))?;
+        let managers = whole
             .get_mut("metadata")
             .and_then(Value::as_object_mut)
             .and_then(|metadata| metadata.remove("managedFields"));
@@ -73,8 +73,8 @@ impl<'e, 'a> Examiner<'e, 'a> {
         let owned = Vec::from_iter(owned);
 
         let (mut impacts, mut if_unwritten) = (Vec::new(), Vec::new());
-        for stored in stored_as {
-            let mut object = part.clone();
+        let copies = std::iter::repeat_n(whole, stored_as.len());
+        for (stored, mut object) in stored_as.into_iter().zip(copies) {
             self.store(&mut object, stored)?;
             self.collect(&object, stored, false, &mut impacts)?;
             // A default that reads show may never have been written, and then follows the new CRD.
