@@ -112,8 +112,13 @@ pub fn run(is_chosen: &dyn Fn(&str) -> bool, divisor: usize) {
     println!("| Input | Count | Output | CPU ms | Tenfold | Growth | MiB | Tenfold | Growth |");
     for (name, size, case) in SHAPES.iter().filter(|(name, ..)| is_chosen(name)) {
         let size = (size / divisor).max(2);
-        let [once, tenfold] = [size, size * 10].map(|size| case(size).measure());
-        for ((once, tenfold), output) in once.iter().zip(&tenfold).zip(["text", "json"]) {
+        let cases = [size, size * 10].map(case);
+        let rounds = [(); 3].map(|()| cases.each_ref().map(Case::measure));
+        for (index, output) in ["text", "json"].into_iter().enumerate() {
+            let mut pairs = rounds.each_ref().map(|round| round.each_ref().map(|runs| &runs[index]));
+            let growth = |[once, tenfold]: &[&Measured; 2]| tenfold.cpu_seconds / once.cpu_seconds;
+            pairs.sort_by(|one, other| growth(one).total_cmp(&growth(other)));
+            let [_, [once, tenfold], _] = pairs;
             let cells = |of: fn(&Measured) -> f64| {
                 format!("{:.0} | {:.0} | {:.1}", of(once), of(tenfold), of(tenfold) / of(once))
             };
