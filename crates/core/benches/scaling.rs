@@ -45,8 +45,13 @@ fn measure(old: &str, new: &str, objects: Option<&[&str]>) -> [f64; 2] {
             Some(objects) => judge(change, &Settings::default(), Objects::Given(objects), Mode::Review),
             None => judge(change, &Settings::default(), Objects::Unknown, Mode::Admission),
         };
+        let elapsed = started.elapsed();
         assert!(report.findings.iter().all(|finding| finding.rule != Rule::Unchecked), "the work was cut short");
-        started.elapsed()
+        // The update without objects is harmless. The others have one finding, on one object in a thousand.
+        let counts = report.findings.iter().map(|finding| finding.affected.as_ref().map(|it| (it.count, it.total)));
+        let expected = objects.map(|objects| Some((objects.len() / 1000, objects.len())));
+        assert_eq!(Vec::from_iter(counts), Vec::from_iter(expected));
+        elapsed
     };
     let mut times = Vec::from_iter((0..if objects.is_some() { 5 } else { 31 }).map(once));
     times.sort();
